@@ -1,0 +1,1 @@
+"""Microbiota-based diagnosis and prognosis of inflammatory bowel disease."""

@@ -1,0 +1,3 @@
+from ibdtool.cli.main import main
+
+main()

@@ -1,0 +1,207 @@
+"""The options that several commands share, each defined once."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ibdtool.cli.command import OptionGroup, Writes
+from ibdtool.errors import UsageError
+
+if TYPE_CHECKING:
+    from ibdtool.report.page import Page
+    from ibdtool.tables.bins import Bin
+    from ibdtool.tables.classes import Classes, Cohort, Groups
+    from ibdtool.tables.profile import ProfileTable
+    from ibdtool.tables.read_options import ReadOptions
+
+_TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+WRITES_TABLE = Writes((".parquet", ".biom", *_TEXT_ENDINGS))
+WRITES_RESULTS = Writes((".parquet", ".json", *_TEXT_ENDINGS))
+
+Table = Annotated[Path | None, typer.Argument(metavar="TABLE", help="A profile table; - or nothing reads a pipe.")]
+TableOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Save the table: .parquet, .csv, .tsv or .biom."),
+    WRITES_TABLE,
+]
+ResultsOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Save the results: .tsv, .csv, .json or .parquet."),
+    WRITES_RESULTS,
+]
+Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds each sample's class.")]
+Case = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label that is a case. Repeatable.")]
+Control = Annotated[
+    list[str] | None,
+    typer.Option(metavar="VALUE", help="A label that is a control. Repeatable; optional if one other label remains."),
+]
+Covariates = Annotated[
+    list[str] | None, typer.Option("--covariate", metavar="COLUMN", help="A clinical column to include. Repeatable.")
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of everything random.")]
+ModelFile = Annotated[Path, typer.Option("--model", "-m", metavar="FILE", help="A model saved by ibdtool train.")]
+
+
+def assignments(texts: Iterable[str] | None, option: str, form: str = "COLUMN=VALUE") -> list[tuple[str, str]]:
+    """Split each `NAME=VALUE` of a repeatable option."""
+    pairs = []
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not equals or not name.strip():
+            raise UsageError(f"{option} {text!r}: write it as {form}.")
+        pairs.append((name.strip(), value.strip()))
+    return pairs
+
+
+def input_path(path: Path | None) -> Path | None:
+    """The file to read, or None for standard input, which must then not be the keyboard."""
+    if path is None and sys.stdin.isatty():
+        raise typer.BadParameter("name a file, or pipe a table in.", param_hint="TABLE")
+    return None if str(path) == "-" else path
+
+
+def _reading(*names: str, help: str, metavar: str | None = None) -> object:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading the table")
+
+
+@dataclass(frozen=True)
+class Reading(OptionGroup):
+    metadata: Annotated[Path | None, _reading(metavar="FILE", help="A sample sheet, joined by sample ID.")] = None
+    taxonomy: Annotated[Path | None, _reading(metavar="FILE", help="The features' lineages.")] = None
+    sequences: Annotated[Path | None, _reading(metavar="FILE", help="The features' sequences, as FASTA.")] = None
+    annotations: Annotated[
+        list[str] | None, _reading(metavar="COLUMNS", help="Numeric columns that are not features, such as age,bmi.")
+    ] = None
+    unit: Annotated[
+        Literal["rfu", "log2-rfu", "counts", "relative"] | None,
+        _reading(metavar="UNIT", help="rfu, log2-rfu, counts or relative. Wide peak tables default to log2-rfu."),
+    ] = None
+    samples_in: Annotated[
+        Literal["rows", "columns"] | None,
+        _reading(metavar="rows|columns", help="Where the samples are, if the file does not show it."),
+    ] = None
+    channel: Annotated[
+        list[str] | None, _reading(metavar="DYE=NAME", help="Rename a channel, as in B=FAFV. Repeatable.")
+    ] = None
+
+    def options(self, *named_columns: str | None) -> "ReadOptions":
+        """`named_columns` are those that other options name, which makes them annotations."""
+        from ibdtool.tables.read_options import ReadOptions
+
+        listed = [name.strip() for names in self.annotations or () for name in names.split(",")]
+        return ReadOptions(
+            metadata=self.metadata,
+            taxonomy=self.taxonomy,
+            sequences=self.sequences,
+            unit=self.unit,
+            samples_in=self.samples_in,
+            annotations=tuple(name for name in (*listed, *named_columns) if name),
+            channels=dict(assignments(self.channel, "--channel", "DYE=NAME")),
+        )
+
+    def read(self, path: Path | None, *named_columns: str | None) -> "ProfileTable":
+        from ibdtool.tables.read import read_table
+
+        return read_table(input_path(path), self.options(*named_columns))
+
+
+@dataclass(frozen=True)
+class Labelling(OptionGroup):
+    label: Label = None
+    case: Case = None
+    control: Control = None
+    study: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that names each study.", show_default="study")
+    ] = None
+    subject: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that names each person.", show_default="subject")
+    ] = None
+    bin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=CUTS",
+            help="Cut a numeric column into classes, at 10,20,30 or by a preset: calprotectin, calprotectin-50, pcdai, "
+            "pucai. Repeatable.",
+        ),
+    ] = None
+
+    def classes(self) -> "Classes":
+        from ibdtool.tables.classes import Classes
+
+        if self.label is None:
+            raise UsageError("Name the column of classes with --label, and the case in it with --case.")
+        return Classes(self.label, tuple(self.case or ()), tuple(self.control or ()))
+
+    def groups(self) -> "Groups":
+        from ibdtool.tables.classes import Groups
+
+        return Groups(self.study, self.subject)
+
+    def bins(self) -> tuple["Bin", ...]:
+        from ibdtool.tables.bins import Bin
+
+        return tuple(map(Bin.parse, self.bin or ()))
+
+    def columns(self) -> tuple[str | None, ...]:
+        """The columns that these options name."""
+        return (self.label, self.study or "study", self.subject or "subject", *(cut.column for cut in self.bins()))
+
+    def read(self, reading: Reading, path: Path | None, *named_columns: str | None) -> "ProfileTable":
+        """The table, with its bins applied."""
+        table = reading.read(path, *self.columns(), *named_columns)
+        for cut in self.bins():
+            table = cut.apply(table)
+        return table
+
+    def cohort(self, reading: Reading, path: Path | None, *named_columns: str | None) -> "Cohort":
+        from ibdtool.tables.classes import make_cohort
+
+        classes = self.classes()
+        return make_cohort(self.read(reading, path, *named_columns), classes, self.groups())
+
+
+@dataclass(frozen=True)
+class Cores(OptionGroup):
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use.", show_default="all")
+    ] = None
+
+    def activate(self) -> AbstractContextManager[object]:
+        from ibdtool.parallel import use_workers
+
+        return use_workers(self.jobs)
+
+
+@dataclass(frozen=True)
+class Cluster(Cores):
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Send the work to this Dask scheduler instead.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Pictures(OptionGroup):
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report."), Writes((".html", ".htm"))
+    ] = None
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Save the report's figures here, as SVG.")
+    ] = None
+
+    @property
+    def wanted(self) -> bool:
+        return self.report is not None or self.figures is not None
+
+    def write(self, page: "Page") -> None:
+        import shlex
+
+        from ibdtool.cli.messages import say
+        from ibdtool.report.page import save_page
+
+        save_page(replace(page, command=shlex.join(["ibdtool", *sys.argv[1:]])), self.report, self.figures)
+        say(f"Wrote {' and '.join(str(path) for path in (self.report, self.figures) if path)}.")

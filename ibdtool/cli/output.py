@@ -1,0 +1,86 @@
+"""Where a command's product goes: to a file, down a pipe, or onto a terminal."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ibdtool.cli.messages import printable, say
+from ibdtool.errors import count_of
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.results import Columns, display_cell, is_number_column, write_results
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_TERMINAL_ROWS = 40
+
+
+def on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def console() -> "Console":
+    """Standard output, for people. Markup is off, because the text comes from users' files."""
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def show_columns(columns: Columns, title: str | None = None, most: int = _TERMINAL_ROWS) -> None:
+    """Draw the first rows of a result as a table."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(title=title and printable(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, column in columns.items():
+        numeric = is_number_column(column)
+        table.add_column(printable(name), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
+    for row in zip(*(column[:most] for column in columns.values()), strict=True):
+        table.add_row(*(printable(display_cell(cell)) for cell in row))
+    screen = console()
+    screen.print(table)
+    if (hidden := max(map(len, columns.values()), default=0) - most) > 0:
+        screen.print(f"… and {count_of(hidden, 'more row')}. Save them all with -o FILE.", style="dim")
+
+
+def show_facts(title: str, facts: Sequence[tuple[str, str]], style: str = "cyan") -> None:
+    """Draw a card of named facts."""
+    from rich.panel import Panel
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, fact in facts:
+        grid.add_row(printable(name), printable(fact))
+    console().print(Panel(grid, title=Text(printable(title)), title_align="left", border_style=style, expand=False))
+
+
+def emit_results(columns: Columns, output: Path | None, show: Callable[[], None] | None = None) -> None:
+    """Save results, or pipe them as TSV. A terminal gets `show`, or else a table of the first rows."""
+    if output is not None and str(output) != "-":
+        write_results(columns, output)
+        if show and on_terminal():
+            show()
+        say(f"Wrote {output}.")
+    elif on_terminal():
+        (show or (lambda: show_columns(columns)))()
+    else:
+        write_results(columns, None)
+
+
+def emit_table(table: ProfileTable, output: Path | None, *, long: bool = False) -> None:
+    """Save a profile table, or pipe it as Parquet. A terminal gets a summary, never binary."""
+    from ibdtool.tables.summary import table_facts
+    from ibdtool.tables.write import write_table
+
+    if output is not None and str(output) != "-":
+        write_table(table, output, long=long)
+        say(f"Wrote {count_of(len(table), 'sample')} × {count_of(len(table.features), 'feature')} to {output}.")
+    elif on_terminal():
+        show_facts("Profile table", table_facts(table))
+        say("Nothing was saved: add -o FILE, or pipe the table into another command.")
+    else:
+        write_table(table, None, long=long)

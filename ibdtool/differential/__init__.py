@@ -1,0 +1,1 @@
+"""Differential abundance within studies, pooled across them."""

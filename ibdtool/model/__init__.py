@@ -1,0 +1,1 @@
+"""The model file and all that it does to a sample. Loading and scoring need numpy alone."""

@@ -1,0 +1,90 @@
+"""Seeds, cores and progress: the one route by which work reaches joblib."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import partial
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Called with a label and a number of steps; gives the function that marks one step done.
+ProgressDisplay: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+progress_display: ContextVar[ProgressDisplay | None] = ContextVar("progress_display", default=None)
+_jobs: ContextVar[int] = ContextVar("jobs", default=-1)
+_inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+
+
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """A generator that depends on the seed and its purpose alone, not on the worker or the order of the work."""
+    return np.random.default_rng([seed, *(zlib.crc32(str(part).encode()) for part in purpose)])
+
+
+@contextmanager
+def use_workers(jobs: int | None = None) -> Iterator[None]:
+    """Run the enclosed work on `jobs` cores; None is all of them."""
+    token = _jobs.set(jobs or -1)
+    try:
+        yield
+    finally:
+        _jobs.reset(token)
+
+
+def progress(label: str | None, steps: int) -> AbstractContextManager[Callable[[], None]]:
+    """Report progress to the display that the caller installed, if there is one."""
+    display = progress_display.get()
+    if display is None or label is None or _inside_task.get():
+        return nullcontext(lambda: None)
+    return display(label, steps)
+
+
+def _run_one(function: Callable[[Task], Result], task: Task) -> Result:
+    token = _inside_task.set(True)
+    try:
+        return function(task)
+    finally:
+        _inside_task.reset(token)
+
+
+def iterate_tasks(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    label: str | None = None,
+    *,
+    prefer: Literal["threads", "processes"] = "threads",
+) -> Iterator[Result]:
+    """Yield `function(task)` for each task, in order, computed across the workers.
+
+    Threads start at once and share memory, which suits numpy and `nogil` numba; processes suit work that holds the
+    GIL. On a cluster either is pickled, so pass a module-level function or a `partial` of one. Tasks that start tasks
+    run them in turn. BLAS gets one thread, so that no result depends on the number of cores.
+    """
+    if _inside_task.get():
+        yield from map(function, tasks)
+        return
+    from joblib import Parallel, delayed  # joblib is slow to import, and `predict` needs only `stream`
+    from threadpoolctl import threadpool_limits
+
+    run = partial(_run_one, function)
+    pool = Parallel(n_jobs=_jobs.get() if len(tasks) > 1 else 1, prefer=prefer, return_as="generator")
+    with threadpool_limits(1), progress(label, len(tasks)) as advance:
+        results: Iterable[Result] = pool(delayed(run)(task) for task in tasks)
+        for result in results:
+            advance()
+            yield result
+
+
+def run_tasks(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    label: str | None = None,
+    *,
+    prefer: Literal["threads", "processes"] = "threads",
+) -> list[Result]:
+    """All the results of `iterate_tasks`, as a list."""
+    return list(iterate_tasks(function, tasks, label, prefer=prefer))

@@ -1,0 +1,1 @@
+"""Peak profiles: simulation, perturbation and agreement between replicates."""

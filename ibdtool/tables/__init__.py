@@ -1,0 +1,1 @@
+"""The one table type, with its readers and writers."""

@@ -1,0 +1,96 @@
+"""Numeric annotations, and the classes that `--bin` cuts them into."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ibdtool.arrays import Floats
+from ibdtool.errors import TableError, UsageError
+from ibdtool.tables.classes import level_key
+from ibdtool.tables.profile import ProfileTable
+
+_SEVERITY = ("remission", "mild", "moderate", "severe")
+PRESETS: dict[str, tuple[tuple[float, ...], tuple[str, ...]]] = {
+    "calprotectin": ((250, 500, 2000), ()),
+    "calprotectin-50": ((50, 500, 2000), ()),
+    "pcdai": ((10, 30, 40), _SEVERITY),
+    "pucai": ((10, 35, 65), _SEVERITY),
+}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
+# `12,5` is a decimal comma, but `1,250` could be either that or a thousands mark.
+_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+
+
+def parse_number(text: str) -> float | None:
+    """A finite number; NaN for a missing value; None for anything else."""
+    key = level_key(text)
+    if _DECIMAL_COMMA.fullmatch(key):
+        key = key.replace(",", ".")
+    return np.nan if not key else float(key) if _NUMBER.fullmatch(key) else None
+
+
+def is_numeric(table: ProfileTable, column: str) -> bool:
+    """Whether most of an annotation's values are numbers, so that one typing slip does not turn ages into classes."""
+    parsed = [parse_number(text) for text in table.annotation(column).tolist() if level_key(text)]
+    return 2 * parsed.count(None) < len(parsed)
+
+
+def numbers(table: ProfileTable, column: str) -> Floats:
+    """An annotation as numbers, NaN where it is missing."""
+    texts = table.annotation(column).tolist()
+    parsed = [parse_number(text) for text in texts]
+    if None in parsed:
+        raise _not_a_number(table, column, parsed.index(None))
+    return np.array(parsed, dtype=np.float64)
+
+
+def _not_a_number(table: ProfileTable, column: str, row: int) -> TableError:
+    return TableError(
+        f"{table.source}, sample {table.samples[row]!r}, column {column!r}: {str(table.annotation(column)[row])!r} "
+        "is not a plain number. Correct it, or leave the cell empty."
+    )
+
+
+@dataclass(frozen=True)
+class Bin:
+    """Classes for one numeric annotation. A value on a cut belongs to the class above it."""
+
+    column: str
+    cuts: tuple[float, ...]
+    names: tuple[str, ...]  # one more than there are cuts, lowest first
+
+    @classmethod
+    def parse(cls, text: str) -> "Bin":
+        """Read `COLUMN=10,20,30` or `COLUMN=PRESET`. A preset's name alone serves for a column of that name."""
+        column, _, given = (part.strip() for part in text.partition("="))
+        try:
+            cuts, names = PRESETS.get((given or column).casefold()) or (tuple(map(float, given.split(","))), ())
+        except ValueError:
+            cuts, names = (), ()
+        if not (column and cuts and np.isfinite(cuts).all()) or any(low >= high for low, high in pairwise(cuts)):
+            raise UsageError(
+                f"--bin {text!r}: write COLUMN= and rising cuts (10,20,30) or one of {', '.join(PRESETS)}."
+            )
+        middle = (f"{low:g}-{high:g}" for low, high in pairwise(cuts))
+        return cls(column, cuts, names or (f"<{cuts[0]:g}", *middle, f">={cuts[-1]:g}"))
+
+    def classify(self, text: str) -> str | None:
+        """The class of a number, of a class's own name, or of a lab's `<30` or `>2000` where that settles it."""
+        key = level_key(text)
+        if not key or key in self.names:
+            return key
+        sign = key[0] if key[0] in "<>" else ""
+        number = parse_number(key.removeprefix(sign))
+        if number is None or np.isnan(number):
+            return None
+        position = int(np.searchsorted(self.cuts, number, "left" if sign == "<" else "right"))
+        settled = {"": position, "<": 0, ">": len(self.cuts)}[sign]
+        return self.names[position] if position == settled else None
+
+    def apply(self, table: ProfileTable) -> ProfileTable:
+        classes = [self.classify(text) for text in table.annotation(self.column).tolist()]
+        if None in classes:
+            raise _not_a_number(table, self.column, classes.index(None))
+        return table.annotate(self.column, map(str, classes))

@@ -1,0 +1,1 @@
+"""The learners. Each takes `TrainingData` and returns a plain-data scorer."""
