@@ -20,3 +20,4 @@ class ReadOptions:
     # From the model that will score the table: these settle its orientation, and the kind of a table with no signal.
     known_features: tuple[str, ...] = ()
     expected_kind: Kind | None = None
+    keep_unlisted: bool = False  # keep samples that the metadata lacks, with empty annotations
