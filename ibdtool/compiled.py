@@ -1,0 +1,26 @@
+"""How hot loops are compiled. numba is slow to import, so import this only on the paths that need it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function, *, reorder_sums: bool = False) -> Function:
+    """Compile on first use, without the GIL, and keep the machine code on disk where there is a place for it."""
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"} if reorder_sums else False,
+    }
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the installation nor the user's cache folder can be written
+        return cast(Function, numba.njit(**options)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be added in any order, which lets the processor add several terms at once."""
+    return kernel(function, reorder_sums=True)

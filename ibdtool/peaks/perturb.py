@@ -1,0 +1,147 @@
+"""The five perturbations of Eck et al. (2017, J Clin Microbiol 55:1720), on samples × features in log2 RFU.
+
+An absent peak is 0. Every function returns a new array and leaves its input alone.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Ints
+from ibdtool.defaults import SEED
+from ibdtool.errors import UsageError
+from ibdtool.parallel import stream
+from ibdtool.peaks.layout import Layout, with_neighbours
+from ibdtool.tables.profile import ProfileTable
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    title: str
+    level_means: str
+    limits: tuple[float, float]
+    levels: tuple[float, ...]  # the paper's, mildest first
+
+
+# Named as their options, in the order in which they combine: P1 to P5.
+PERTURBATIONS = {
+    "cutoff": Perturbation("Intensity cut-off", "a height in log2 RFU", (1, 30), (15, 14, 13, 12.5, 12)),
+    "shift": Perturbation("Peak shifts", "a share of peaks", (0, 1), (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4)),
+    "noise": Perturbation("Intensity noise", "fiftieths of a peak's range", (0, 50), (1, 5, 10, 15, 20, 22, 25)),
+    "delete": Perturbation("Peak deletion", "a height in RFU", (0, math.inf), (25, 50, 75, 100, 200, 300, 400)),
+    "drop-dominant": Perturbation("Dominant peak deletion", "a quantile", (0, 1), (0.995, 0.99, 0.985, 0.98)),
+}
+
+
+def cut_off(values: Floats, height: float) -> Floats:
+    """P1: values above `height` log2 RFU become `height`."""
+    return np.minimum(values, height)
+
+
+def _peak_cells(values: Floats) -> Ints:
+    return np.flatnonzero(values > 0)
+
+
+def shift_peaks(values: Floats, share: float, layout: Layout, rng: np.random.Generator) -> Floats:
+    """P2: round(share × peaks) of each sample's peaks move 1 nt either way. Where two land together the higher stays.
+
+    A peak that lands on a length with no column is lost, as it is to a model that never saw that length.
+    """
+    cells = _peak_cells(values)
+    rows = cells // values.shape[1]
+    peaks = np.bincount(rows, minlength=len(values))
+    # Sorting row + lot shuffles each row's peaks, and those before the row's cut are the ones that move.
+    lots = rows + rng.random(len(cells)) / 2
+    cuts = np.append(np.sort(lots), np.inf)[np.cumsum(peaks) - peaks + np.floor(share * peaks + 0.5).astype(np.intp)]
+    rows, columns = np.divmod(cells[lots < cuts[rows]], values.shape[1])
+    upward = (rng.random(len(rows)) < 0.5) | (layout.lengths[columns] <= 1)
+    targets = np.where(upward, layout.longer[columns], layout.shorter[columns])
+    lands = targets >= 0
+    shifted = values.copy()
+    shifted[rows, columns] = 0
+    np.maximum.at(shifted, (rows[lands], targets[lands]), values[rows[lands], columns[lands]])
+    return shifted
+
+
+def add_noise(values: Floats, level: float, rng: np.random.Generator, ranges: Floats | None = None) -> Floats:
+    """P3: every value gains uniform noise within ±level × range / 50, floored at 0.
+
+    `ranges` is each feature's maximum minus its minimum, by default over these samples.
+    """
+    noisy = rng.uniform(-level / 50, level / 50, values.shape)
+    noisy *= np.ptp(values, axis=0) if ranges is None else ranges
+    noisy += values
+    return np.maximum(noisy, 0, out=noisy)
+
+
+def delete_peaks(values: Floats, rfu: float, rng: np.random.Generator) -> Floats:
+    """P4: a peak of x RFU is deleted with probability min(x, rfu) / x."""
+    kept = values.copy()
+    flat = kept.reshape(-1)
+    cells = _peak_cells(kept)
+    flat[cells[rng.random(len(cells)) * np.exp2(flat[cells]) < rfu]] = 0
+    return kept
+
+
+def drop_dominant(values: Floats, quantile: float) -> Floats:
+    """P5: values above this quantile of the whole table, zeros included, become 0."""
+    heights = values[values > 0]
+    # Interpolating toward the next value would not change which values lie above.
+    rank = math.floor(quantile * (values.size - 1)) - (values.size - len(heights))
+    return values * (values <= (np.partition(heights, rank)[rank] if rank >= 0 else 0))
+
+
+def apply_perturbation(values: Floats, name: str, level: float, layout: Layout, rng: np.random.Generator) -> Floats:
+    """One of `PERTURBATIONS`, by name."""
+    match name:
+        case "cutoff":
+            return cut_off(values, level)
+        case "shift":
+            return shift_peaks(values, level, layout, rng)
+        case "noise":
+            return add_noise(values, level, rng)
+        case "delete":
+            return delete_peaks(values, level, rng)
+        case _:
+            return drop_dominant(values, level)
+
+
+def check_levels(levels: Mapping[str, float]) -> None:
+    for name, level in levels.items():
+        low, high = PERTURBATIONS[name].limits
+        if not (low <= level <= high and math.isfinite(level)):
+            allowed = f"from {low:g} to {high:g}" if math.isfinite(high) else f"{low:g} or more"
+            raise UsageError(f"--{name} {level:g} is out of range: give {PERTURBATIONS[name].level_means}, {allowed}.")
+
+
+def perturb(
+    table: ProfileTable,
+    *,
+    cutoff: float | None = None,
+    shift: float | None = None,
+    noise: float | None = None,
+    delete: float | None = None,
+    drop_dominant: float | None = None,
+    seed: int = SEED,
+) -> ProfileTable:
+    """Apply the perturbations that are given a level, in the order P1 to P5.
+
+    Samples keep their order. Features come by channel and length, and gain the lengths that a shifted peak landed on.
+    """
+    given = zip(PERTURBATIONS, (cutoff, shift, noise, delete, drop_dominant), strict=True)
+    levels = {name: level for name, level in given if level is not None}
+    check_levels(levels)
+    table.require_kind("peaks", "perturb")
+    samples, features = table.samples, set(table.features)
+    table = table.sorted()
+    for name, level in levels.items():
+        if name == "shift":
+            table = table.with_features(with_neighbours(table.features))
+        values = apply_perturbation(table.values, name, level, Layout.of(table.features), stream(seed, "perturb", name))
+        table = replace(table, values=values, history=(*table.history, f"perturbed: --{name} {level:g} --seed {seed}"))
+        if name == "shift":
+            table = table.take_features(values.any(axis=0) | [feature in features for feature in table.features])
+    row_of = {sample: row for row, sample in enumerate(table.samples)}
+    return table.take([row_of[sample] for sample in samples])
