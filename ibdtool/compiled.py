@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,3 +26,14 @@ def kernel(function: Function, *, reorder_sums: bool = False) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be added in any order, which lets the processor add several terms at once."""
     return kernel(function, reorder_sums=True)
+
+
+def _count_trailing_zeros(_: object, bits: Any) -> tuple[Any, Callable[..., Any]]:
+    def generate(context: Any, builder: Any, _: object, arguments: list[Any]) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return bits(bits), generate
+
+
+# The position of the lowest bit that is set. For use in kernels only.
+lowest_bit: Callable[[np.uint64], np.uint64] = intrinsic(_count_trailing_zeros)
