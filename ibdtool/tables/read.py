@@ -1,93 +1,115 @@
-"""Reads any supported file as a profile table."""
+"""The one way in: any supported file becomes a ProfileTable. Text needs numpy alone, so that `predict` starts fast."""
 
-import csv
-import gzip
-import io
-import json
-import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from ibdtool.errors import TableError
-from ibdtool.tables.features import feature_sort_key, parse_peak
+from ibdtool.errors import TableError, count_of, name_some
+from ibdtool.tables.account import Account
+from ibdtool.tables.features import feature_key
+from ibdtool.tables.grid import Grid, Part
+from ibdtool.tables.long_peaks import find_peak_columns, read_long_peaks
+from ibdtool.tables.metadata import SampleSheet, join_metadata, read_sample_sheet
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.read_options import ReadOptions
-from ibdtool.tables.results import unguard_text
+from ibdtool.tables.sheet import open_grid
+from ibdtool.tables.source import Source, load_source
+from ibdtool.tables.taxonomy import bare_id, parse_taxonomy
+from ibdtool.tables.tidy import tidy_peaks, tidy_taxa
+from ibdtool.tables.wide import assemble, read_wide
 
 
-def _rows(raw: bytes) -> list[list[str]]:
-    text = (gzip.decompress(raw) if raw[:2] == b"\x1f\x8b" else raw).decode("utf-8-sig")
-    return [
-        row for row in csv.reader(io.StringIO(text, newline=""), delimiter="\t" if "\t" in text[:9999] else ",") if row
-    ]
+def read_table(path: Path | str | None, options: ReadOptions | None = None) -> ProfileTable:
+    """Read a table of peaks or taxa in any supported format; None is standard input.
+
+    Samples with no signal stay, as rows of zeros. No two features of the result have the same `feature_key`.
+    """
+    source = load_source(None if path is None else Path(path))
+    return parse_table(source, options or ReadOptions(), Account(source.name))
 
 
-def _parquet(raw: bytes) -> ProfileTable:
-    import pyarrow.parquet as pq
-
-    arrow = pq.ParquetFile(io.BytesIO(raw)).read()
-    about = json.loads(arrow.schema.metadata[b"ibdtool"])
-    if about["version"] > 1:
-        raise TableError("This table is of a newer format. Upgrade ibdtool.")
-    first = 1 + len(about["annotations"])
-    return ProfileTable(
-        tuple(arrow["sample"].to_pylist()),
-        tuple(arrow.column_names[first:]),
-        np.column_stack([column.to_numpy() for column in arrow.columns[first:]]),
-        about["kind"],
-        about["unit"],
-        {name: tuple(arrow[name].to_pylist()) for name in about["annotations"]},
-        about["taxonomy"],
-        about["sequences"],
-        tuple(about["history"]),
-    )
+def parse_table(source: Source, options: ReadOptions, account: Account) -> ProfileTable:
+    """As `read_table`, recording in `account` how the file was read."""
+    sheet = read_sample_sheet(options.metadata) if options.metadata else None
+    if sheet:
+        options = replace(options, annotations=(*options.annotations, *sheet.columns))
+    table = _parse_format(source, options, sheet.ids if sheet else set(), account)
+    if not len(table):
+        raise TableError(f"{source.name} has no samples.")
+    table = tidy_peaks(table, options.channels, account) if table.kind == "peaks" else tidy_taxa(table, account)
+    return attach_companions(table, options, sheet, account)
 
 
-def _text(raw: bytes, options: ReadOptions) -> ProfileTable:
-    header, *rows = _rows(raw)
-    columns = dict(zip(header, zip(*rows)))
-    ids = tuple(map(unguard_text, columns.pop(header[0])))
-    if "rfu" in columns:
-        names = [f"{channel}:{length}" for channel, length in zip(columns.pop("channel"), columns.pop("length"))]
-        heights = np.log2(np.maximum(np.array(columns.pop("rfu"), dtype=float), 1))
-        samples = {sample: row for row, sample in enumerate(dict.fromkeys(ids))}
-        features = {name: column for column, name in enumerate(sorted(set(names), key=feature_sort_key))}
-        values = np.zeros((len(samples), len(features)))
-        np.maximum.at(values, ([samples[sample] for sample in ids], [features[name] for name in names]), heights)
-        notes = {name: tuple(dict(zip(ids, column)).values()) for name, column in columns.items()}
-        return ProfileTable(tuple(samples), tuple(features), values, "peaks", "log2-rfu", notes)
-    peaks = any(map(parse_peak, columns))
-    numbers, notes = {}, {}
-    for name, column in columns.items():
-        try:
-            if name in (*options.annotations, "age") or (peaks and not parse_peak(name)):
-                raise ValueError
-            numbers[name] = np.array(column, dtype=float)
-        except ValueError:
-            notes[name] = column
-    values = np.column_stack(list(numbers.values()))
-    unit = "log2-rfu" if peaks else "relative" if (values % 1).any() else "counts"
-    return ProfileTable(ids, tuple(numbers), values, "peaks" if peaks else "taxa", unit, notes)
+def _parse_format(source: Source, options: ReadOptions, listed: set[str], account: Account) -> ProfileTable:
+    if source.container in ("hdf5", "json"):
+        from ibdtool.tables.biom import read_biom
+
+        return read_biom(source, options, account)
+    if source.container == "parquet":
+        return _parse_parquet(source, options, listed, account)
+    return _parse_grid(open_grid(source, account, sheet=options.sheet), options, listed, account)
 
 
-def read_table(path: Path | None, options: ReadOptions = ReadOptions()) -> ProfileTable:
-    """None is standard input."""
-    raw = path.read_bytes() if path else sys.stdin.buffer.read()
-    table = replace(_parquet(raw) if raw[:4] == b"PAR1" else _text(raw, options), source=str(path or "standard input"))
-    if options.metadata:
-        header, *rows = _rows(options.metadata.read_bytes())
-        listed = {row[0]: row for row in rows}
-        if not options.keep_unlisted:
-            table = table.leave_out(np.array([sample not in listed for sample in table.samples]), "not in the metadata")
-        for column, name in enumerate(header[1:], 1):
-            table = table.annotate(
-                name, (listed[sample][column] if sample in listed else "" for sample in table.samples)
-            )
+def _parse_grid(grid: Grid, options: ReadOptions, listed: set[str], account: Account) -> ProfileTable:
+    if len(grid.header) == 1 and len(grid) != 1:
+        raise TableError(
+            f"{grid.source} is not a table: its lines, such as {name_some(grid.header)}, do not split into columns. "
+            "Separate them with commas, semicolons or tabs."
+        )
+    if not len(grid) or not grid.header:
+        raise TableError(f"{grid.source} has a header but no samples.")
+    if columns := find_peak_columns(grid, listed):
+        return read_long_peaks(grid, columns, options, account)
+    return read_wide(grid, options, listed, account)
+
+
+def _parse_parquet(source: Source, options: ReadOptions, listed: set[str], account: Account) -> ProfileTable:
+    from ibdtool.tables.parquet import open_parquet
+    from ibdtool.tables.stamp import names_checksum
+
+    grid, stamp = open_parquet(source, account)
+    if stamp is None:
+        return _parse_grid(grid, options, listed, account)
+    options = stamp.guide(options)
+    first = 1 + len(stamp.annotations)
+    if grid.header[:1] != ["sample"] or names_checksum(grid.header[first:]) != stamp.features_crc32:
+        return stamp.apply(_parse_grid(grid, options, listed, account))  # another program has changed its columns
+    account.record("Orientation", "samples in rows")
+    body, named = Part(grid, range(len(grid)), range(1, len(grid.header))), set(map(str.casefold, options.annotations))
+    features = [column for column in range(first - 1, len(body.header)) if body.header[column].casefold() not in named]
+    return stamp.apply(assemble(body, grid.text(0), features, options))
+
+
+def attach_companions(
+    table: ProfileTable, options: ReadOptions, sheet: SampleSheet | None, account: Account
+) -> ProfileTable:
+    """Add the lineages, sequences and annotations that come in files of their own."""
     if options.taxonomy:
-        table = replace(table, taxonomy={row[0]: row[1] for row in _rows(options.taxonomy.read_bytes())[1:]})
+        table.require_kind("taxa", "--taxonomy")
+        lineages = parse_taxonomy(load_source(options.taxonomy), Account(str(options.taxonomy)))
+        table = replace(table, taxonomy=_by_feature(table, table.taxonomy, lineages, options.taxonomy, account))
     if options.sequences:
-        records = (record.split() for record in options.sequences.read_text().split(">")[1:])
-        table = replace(table, sequences={name: "".join(lines) for name, *lines in records})
-    return table
+        from ibdtool.tables.fasta import parse_sequences
+
+        table.require_kind("taxa", "--sequences")
+        sequences = parse_sequences(load_source(options.sequences))
+        table = replace(table, sequences=_by_feature(table, table.sequences, sequences, options.sequences, account))
+    return join_metadata(table, sheet, account, keep_unlisted=options.keep_unlisted) if sheet else table
+
+
+def _by_feature(
+    table: ProfileTable, own: Mapping[str, str], given: Mapping[str, str], path: Path, account: Account
+) -> dict[str, str]:
+    by_key = {feature_key(name): text for name, text in given.items()}
+    found = {
+        name: text for name in table.features if (text := given.get(name) or by_key.get(feature_key(bare_id(name))))
+    }
+    if not found and not own:
+        raise TableError(
+            f"No feature of {table.source} is in {path}. The table has {name_some(table.features, 3)}; "
+            f"that file has {name_some(given, 3) or 'none'}."
+        )
+    known = {**own, **found}
+    if lacking := len(table.features) - len(known):
+        account.announce("Found", f"nothing in {path} for {lacking:,} of {count_of(len(table.features), 'feature')}")
+    return known

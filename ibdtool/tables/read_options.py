@@ -16,8 +16,10 @@ class ReadOptions:
     unit: Literal["rfu", "log2-rfu", "counts", "relative"] | None = None
     samples_in: Literal["rows", "columns"] | None = None
     annotations: tuple[str, ...] = ()  # columns that are annotations even if numeric; one that is absent is no error
-    channels: Mapping[str, str] = field(default_factory=dict)  # dye letter or channel → the name to give it
-    # From the model that will score the table: these settle its orientation, and the kind of a table with no signal.
+    taxa: tuple[str, ...] = ()  # columns that are taxa, whatever their names suggest
+    channels: Mapping[str, str] = field(default_factory=dict)  # dye letter or channel → its new name; "" drops it
+    sheet: str | None = None  # of a workbook; None is the first that holds a table
+    keep_unlisted: bool = False  # keep the samples that the metadata lacks, with empty annotations
+    # From the model that will score the table: these settle its orientation, and which columns are features.
     known_features: tuple[str, ...] = ()
     expected_kind: Kind | None = None
-    keep_unlisted: bool = False  # keep samples that the metadata lacks, with empty annotations

@@ -1,62 +1,134 @@
 """Writes a profile table in the format that a file's name asks for."""
 
 import csv
-import json
+import io
+import logging
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from ibdtool.arrays import Floats
+from ibdtool.errors import TableError, UsageError, name_some
 from ibdtool.tables.atomic import atomic_path
 from ibdtool.tables.features import parse_peak
+from ibdtool.tables.headings import refuse_repeats
 from ibdtool.tables.profile import ProfileTable
-from ibdtool.tables.results import guard_text, open_text_output
+from ibdtool.tables.results import guard_text, open_text_output, write_results
+from ibdtool.tables.units import log2_rfu
+
+log = logging.getLogger(__name__)
+
+_LONG_COLUMNS = ("sample", "channel", "length", "rfu")
 
 
-def write_table(table: ProfileTable, target: Path | None, *, long: bool = False) -> None:
-    """None is Parquet on standard output."""
-    if not long and (target is None or target.suffix == ".parquet"):
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+def write_table(table: ProfileTable, target: Path | str | None, *, long: bool = False) -> None:
+    """Save as .parquet, .biom, .csv or .tsv (also .gz), atomically. None is standard output, which gets Parquet.
 
-        about = {
-            "version": 1,
-            "kind": table.kind,
-            "unit": table.unit,
-            "annotations": list(table.annotations),
-            "taxonomy": dict(table.taxonomy),
-            "sequences": dict(table.sequences),
-            "history": table.history,
-        }
-        columns = {"sample": table.samples, **table.annotations, **dict(zip(table.features, table.values.T.copy()))}
-        arrow = pa.table(columns, metadata={"ibdtool": json.dumps(about)})
-        if target is None:
-            pq.write_table(arrow, sys.stdout.buffer)
-        else:
-            with atomic_path(target) as draft:
-                pq.write_table(arrow, draft)
+    `long` writes peaks as text with a row per peak, in plain RFU.
+    """
+    path = None if target is None else Path(target)
+    ending = path.suffix.lower() if path else "" if long else ".parquet"
+    if long:
+        table.require_kind("peaks", "The long form")
+        if ending in (".parquet", ".biom"):
+            raise UsageError(f"The long form is text: end {path} in .csv or .tsv.")
+    if ending != ".biom":
+        own = _LONG_COLUMNS if long else ("sample", *table.features)
+        refuse_repeats([*own, *table.annotations], "column", f"The table for {path or 'standard output'}")
+    if ending == ".parquet":
+        _write_parquet(table, path)
+    elif ending == ".biom" and path:
+        from ibdtool.tables.biom import write_biom
+
+        with atomic_path(path) as draft:
+            write_biom(table, draft)
+    else:
+        _write_text(table, path, long=long)
+
+
+def _write_parquet(table: ProfileTable, path: Path | None) -> None:
+    from ibdtool.tables.parquet import write_parquet
+
+    buffer = io.BytesIO()  # so that a closed pipe or a full disk fails in Python, with its own error
+    write_parquet(table, buffer)
+    if path is None:
+        sys.stdout.buffer.write(buffer.getbuffer())
         return
-    with open_text_output(target) as (stream, separator):
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        writer.writerow(
-            [
-                "sample",
-                *(["channel", "length", "rfu", *table.annotations] if long else [*table.annotations, *table.features]),
-            ]
-        )
-        for row, sample in enumerate(table.samples):
-            notes = [guard_text(column[row]) for column in table.annotations.values()]
-            if long:
-                for column in np.flatnonzero(table.values[row]):
-                    writer.writerow(
-                        [
-                            guard_text(sample),
-                            *parse_peak(table.features[column]),
-                            f"{2 ** table.values[row, column]:.12g}",
-                            *notes,
-                        ]
-                    )
-            else:
-                writer.writerow(
-                    [guard_text(sample), *notes, *(f"{value:.15g}" for value in table.values[row].tolist())]
-                )
+    with atomic_path(path) as draft:
+        draft.write_bytes(buffer.getbuffer())
+
+
+def _write_text(table: ProfileTable, path: Path | None, *, long: bool) -> None:
+    with open_text_output(path) as (stream, separator):
+        lines = _long_lines(table, separator) if long else _wide_lines(table, separator)
+        stream.writelines(lines)
+    if table.kind == "taxa":
+        _note_what_text_loses(table, path)
+
+
+def _note_what_text_loses(table: ProfileTable, path: Path | None) -> None:
+    from ibdtool.tables.read_options import ReadOptions
+    from ibdtool.tables.wide import feature_columns, has_numbers
+
+    names = [*table.annotations, *table.features]
+    read_back = {names[column] for column in feature_columns(names, ReadOptions())}
+    if like_taxa := [name for name, cells in table.annotations.items() if name in read_back and has_numbers(cells)]:
+        log.warning(f"Text does not mark annotations: read {path} with --annotations {name_some(like_taxa, 12)}.")
+    if unlike_taxa := [name for name in table.features if name not in read_back]:
+        log.warning(f"Text does not mark taxa: read {path} with --taxa {name_some(unlike_taxa, 12)}.")
+
+
+def _joined(cells: Iterable[str], separator: str) -> str:
+    """Text cells as part of a line: quoted where needed, and safe to open in a spreadsheet."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(map(guard_text, cells))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _numerals(values: Floats) -> list[str]:
+    """The shortest text that reads back as the same number."""
+    return [text.removesuffix(".0") for text in map(repr, values.tolist())]
+
+
+def _wide_lines(table: ProfileTable, separator: str) -> Iterator[str]:
+    yield _joined(["sample", *table.annotations, *table.features], separator) + "\n"
+    zero = separator + "0"
+    for values, *texts in zip(table.values, table.samples, *table.annotations.values(), strict=True):
+        present = np.flatnonzero(values != 0)
+        gaps = (np.diff(present, prepend=-1, append=len(values)) - 1).tolist()
+        cells = [f"{zero * gap}{separator}{text}" for gap, text in zip(gaps, _numerals(values[present]), strict=False)]
+        yield f"{_joined(texts, separator)}{''.join(cells)}{zero * gaps[-1]}\n"
+
+
+def _long_lines(table: ProfileTable, separator: str) -> Iterator[str]:
+    yield _joined([*_LONG_COLUMNS, *table.annotations], separator) + "\n"
+    peaks = [peak for peak in map(parse_peak, table.features) if peak]
+    places = [_joined([peak.channel, str(peak.length)], separator) for peak in peaks]
+    for values, sample, *notes in zip(table.values, table.samples, *table.annotations.values(), strict=True):
+        start, end = _joined([sample], separator) + separator, _joined(["", *notes], separator) if notes else ""
+        present = np.flatnonzero(values != 0)
+        heights = np.exp2(values[present])
+        heights = np.where(log2_rfu(heights.round()) == values[present], heights.round(), heights)
+        # A sample with no peaks keeps its place as one peak of 0 RFU.
+        cells = zip(map(places.__getitem__, present.tolist()), _numerals(heights), strict=True)
+        rows = cells if len(present) else [(places[0] if places else separator, "0")]
+        yield "".join([f"{start}{place}{separator}{height}{end}\n" for place, height in rows])
+
+
+def write_sequences(table: ProfileTable, target: Path) -> None:
+    """Save the features' sequences as FASTA."""
+    from ibdtool.tables.fasta import fasta_lines
+
+    if not table.sequences:
+        raise TableError(f"{table.source} has no sequences to save. Attach them with --sequences FILE.")
+    with open_text_output(target) as (stream, _):
+        stream.writelines(fasta_lines(table.sequences.items()))
+
+
+def write_taxonomy(table: ProfileTable, target: Path) -> None:
+    """Save the features' lineages in QIIME 2's two columns."""
+    if not table.taxonomy:
+        raise TableError(f"{table.source} has no taxonomy to save. Attach it with --taxonomy FILE.")
+    write_results({"Feature ID": list(table.taxonomy), "Taxon": list(table.taxonomy.values())}, target)

@@ -1,0 +1,130 @@
+"""A file's bytes, out of their gzip or QIIME 2 wrapping, and the kind of container that they are."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from ibdtool.errors import TableError
+from ibdtool.tables import limits
+
+Container: TypeAlias = Literal["parquet", "hdf5", "zip", "json", "fasta", "text"]
+
+GZIP_SIGNATURE = b"\x1f\x8b"
+_SIGNATURES: dict[bytes, Container] = {b"PAR1": "parquet", b"\x89HDF": "hdf5", b"PK\x03\x04": "zip"}
+_NOT_TABLES = {
+    rb"\x80[\x02-\x05]": "a model or another pickle, not a table",
+    rb"%PDF": "a PDF document, not a table",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx",
+    rb"ABIF": "a raw electropherogram. Export its sizing table from GeneMapper or Peak Scanner",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed with something other than gzip. Unpack it first",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with git lfs pull",
+    rb"@.*\n[ACGTN]+\r?\n\+": "a FASTQ file. Make a table of it with ibdtool denoise",
+}
+_ARTIFACT_DATA = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv|dna-sequences\.fasta)")
+_ENDINGS = re.compile(r"(\.(csv|tsv|txt|tab|xlsx|parquet|biom|qza|json|shared))?(\.gz)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # in messages
+    content: bytes
+    wrapping: str = ""
+
+    @property
+    def container(self) -> Container:
+        if self.content[:4] in _SIGNATURES:
+            return _SIGNATURES[self.content[:4]]
+        start = self.content[:200].lstrip(b"\xef\xbb\xbf \t\r\n")
+        if re.match(rb'\{\s*"|\[\s*[{\]]', start):
+            return "json"
+        return "fasta" if start.startswith(b">") else "text"
+
+    def lines(self) -> Iterator[str]:
+        """The text, a line at a time, with any line ending as `\\n`."""
+        try:
+            yield from io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise TableError(f'{self.name} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").') from None
+
+
+def file_stem(name: str) -> str:
+    """A file's name without its folder and its format's ending, to stand for its sample or study."""
+    return _ENDINGS.sub("", Path(name).name, count=1) or name
+
+
+@contextmanager
+def parsing(name: str, form: str) -> Iterator[None]:
+    """Whatever a library raises while it parses damaged bytes becomes one clear line."""
+    try:
+        yield
+    except (TableError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise TableError(f"{name} is cut off or damaged: it cannot be read as {form}. Get a new copy.") from error
+
+
+def load_source(path: Path | None) -> Source:
+    """Read and unwrap a file; None is standard input."""
+    name = "standard input" if path is None else str(path)
+    source = Source(name, _read_bytes(path, name))
+    if source.content.startswith(GZIP_SIGNATURE):
+        source = Source(name, _gunzip(source), "gzipped")
+    if source.container == "zip":
+        source = _unwrap_artifact(source)
+    if not source.content or source.content.isspace():
+        raise TableError(
+            f"{name} is empty." if path else "Nothing came on standard input. Name a file, or pipe one in."
+        )
+    for signature, what in _NOT_TABLES.items():
+        if re.match(signature, source.content[:2000]):
+            raise TableError(f"{name} is {what}.")
+    return source
+
+
+def _read_bytes(path: Path | None, name: str) -> bytes:
+    try:
+        if path is None:
+            content = sys.stdin.buffer.read(limits.MOST_BYTES + 1)
+        else:
+            limits.check_bytes(path.stat().st_size, name)
+            with path.open("rb") as stream:
+                content = stream.read(-1 if path.is_file() else limits.MOST_BYTES + 1)
+    except OSError as error:
+        raise TableError(f"Cannot read {name}: {error.strerror or error}.") from error
+    limits.check_bytes(len(content), name)
+    return content
+
+
+def _gunzip(source: Source) -> bytes:
+    import gzip
+
+    with parsing(source.name, "gzip"), gzip.GzipFile(fileobj=io.BytesIO(source.content)) as stream:
+        # The size that gzip states is not to be trusted, so a file that could pass the limit is first measured.
+        if len(source.content) * 1032 > limits.MOST_BYTES:  # the most that deflate can shrink anything
+            limits.check_bytes(stream.seek(limits.MOST_BYTES + 1), source.name)
+            stream.seek(0)
+        return stream.read()
+
+
+def _unwrap_artifact(source: Source) -> Source:
+    """The data in a QIIME 2 artifact. A workbook, which is a zip archive too, stays as it is."""
+    import zipfile
+
+    with parsing(source.name, "a workbook or QIIME 2 artifact"), zipfile.ZipFile(io.BytesIO(source.content)) as archive:
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), source.name)
+        if "xl/workbook.xml" in archive.namelist():
+            return source
+        if data := next(filter(_ARTIFACT_DATA.fullmatch, archive.namelist()), None):
+            with archive.open(data) as stream:
+                content = stream.read(archive.getinfo(data).file_size + 1)
+            return replace(source, content=content, wrapping="in a QIIME 2 artifact")
+    raise TableError(
+        f"{source.name} is a zip archive, but neither an .xlsx workbook nor a QIIME 2 feature table, taxonomy or set "
+        "of sequences."
+    )

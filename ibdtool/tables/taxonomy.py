@@ -1,0 +1,87 @@
+"""Files of lineages: from QIIME 2, mothur, SINTAX and DADA2."""
+
+import re
+from collections.abc import Iterable
+
+from ibdtool.errors import TableError, name_some
+from ibdtool.tables.account import Account
+from ibdtool.tables.delimited import read_delimited
+from ibdtool.tables.features import RANKS, lineage_ranks, split_lineage
+from ibdtool.tables.grid import Grid
+from ibdtool.tables.headings import LINEAGE_HEADINGS, RANK_HEADINGS, find_heading, heading_key, refuse_repeats
+from ibdtool.tables.profile import MISSING_WORDS
+from ibdtool.tables.sheet import open_grid
+from ibdtool.tables.source import Source
+
+SINTAX_CUTOFF = 0.6
+_SINTAX = re.compile(rb"^[^\t\r\n]+\t[dk]:[^\t\r\n]*\([\d.]+\)\t", re.MULTILINE)
+_HEADLESS = re.compile(rb"[^\t\r\n]+\t[^\t\r\n]*;")  # as Greengenes, QIIME 1 and mothur's classify.seqs write it
+_PREFIXES = "kpcofgst"
+
+
+def format_lineage(ranks: Iterable[str]) -> str:
+    """`k__Bacteria; p__Firmicutes`, the spelling of the lineages that ibdtool makes."""
+    return "; ".join(f"{prefix}__{rank}" for prefix, rank in zip(_PREFIXES, ranks, strict=False))
+
+
+def sintax_lineage(prediction: str) -> str:
+    """The ranks of `d:Bacteria(1.00),p:Firmicutes(0.43)` down to the last that reaches the cut-off."""
+    kept = []
+    for part in split_lineage(prediction):
+        confidence = re.search(r"\((\d+(?:\.\d+)?)\)$", part)
+        if confidence and float(confidence[1]) < SINTAX_CUTOFF:
+            break
+        kept.append(part)
+    return format_lineage(lineage_ranks(";".join(kept)))
+
+
+def lineages_in(grid: Grid) -> list[str] | None:
+    """Each row's lineage, from one column of lineages or from a column per rank. None where there is neither."""
+    keys = [heading_key(name) for name in grid.header]
+    if (column := find_heading(keys, LINEAGE_HEADINGS)) is not None:
+        return [re.sub(r"\(\d+\)(?=;|$)", "", cell).rstrip(";") for cell in grid.text(column)]
+    letters = {letter.replace("d", "k"): keys.index(key) for key, letter in RANK_HEADINGS.items() if key in keys}
+    if not letters:
+        return None
+    cells = dict(zip(letters, grid.texts(list(letters.values())), strict=True))
+    rows = zip(*(cells.get(letter, [""] * len(grid)) for letter in _PREFIXES[: len(RANKS)]), strict=True)
+    return [format_lineage(lineage_ranks(";".join(map(_bare_rank, row)))) for row in rows]
+
+
+def _bare_rank(cell: str) -> str:
+    return "" if cell.casefold() in MISSING_WORDS else cell
+
+
+def _read_pairs(source: Source, account: Account) -> tuple[list[str], list[str] | None]:
+    start = source.content[:20_000] if source.container == "text" else b""
+    if _SINTAX.search(start):
+        grid = read_delimited(source, account, ragged=True, headless=True)
+        # The last column holds the ranks that passed the user's own cut-off, where one was given.
+        return grid.text(0), list(map(sintax_lineage, grid.text(3 if len(grid.header) > 3 else 1)))
+    if _HEADLESS.match(start):
+        grid = read_delimited(source, account, ragged=True, headless=True)
+        grid.header[1:2] = ["taxon"]
+    else:
+        grid = open_grid(source, account, ragged=source.content.endswith((b"\n", b"\r")))
+    if len(grid.header) < 2:
+        return [], None
+    grid.header[0] = ""  # the IDs, though they may be headed `taxon`
+    return grid.text(0), lineages_in(grid)
+
+
+def parse_taxonomy(source: Source, account: Account) -> dict[str, str]:
+    """Feature ID → lineage, for the features that have one."""
+    ids, lineages = _read_pairs(source, account)
+    if lineages is None:
+        raise TableError(
+            f"{source.name} is no taxonomy. It needs the feature IDs, and then a column headed "
+            f"{name_some(LINEAGE_HEADINGS[:2])} or a column per rank."
+        )
+    ids = [bare_id(name) for name in ids]
+    refuse_repeats(ids, "feature", source.name)
+    return {name: lineage for name, lineage in zip(ids, lineages, strict=True) if lineage}
+
+
+def bare_id(label: str) -> str:
+    """A feature's ID without the `;size=12;` that usearch and vsearch add."""
+    return re.split(r";\w+=", label, maxsplit=1)[0]
