@@ -4,8 +4,9 @@ An absent peak is 0. Every function returns a new array and leaves its input alo
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -85,27 +86,39 @@ def delete_peaks(values: Floats, rfu: float, rng: np.random.Generator) -> Floats
     return kept
 
 
-def drop_dominant(values: Floats, quantile: float) -> Floats:
-    """P5: values above this quantile of the whole table, zeros included, become 0."""
+def dominant_height(values: Floats, quantile: float) -> float:
+    """P5: the values above this height, the table's quantile with zeros included, become 0."""
     heights = values[values > 0]
     # Interpolating toward the next value would not change which values lie above.
     rank = math.floor(quantile * (values.size - 1)) - (values.size - len(heights))
-    return values * (values <= (np.partition(heights, rank)[rank] if rank >= 0 else 0))
+    return float(np.partition(heights, rank)[rank]) if rank >= 0 else 0.0
 
 
-def apply_perturbation(values: Floats, name: str, level: float, layout: Layout, rng: np.random.Generator) -> Floats:
-    """One of `PERTURBATIONS`, by name."""
-    match name:
-        case "cutoff":
-            return cut_off(values, level)
-        case "shift":
-            return shift_peaks(values, level, layout, rng)
-        case "noise":
-            return add_noise(values, level, rng)
-        case "delete":
-            return delete_peaks(values, level, rng)
-        case _:
-            return drop_dominant(values, level)
+@dataclass(frozen=True, eq=False)
+class Perturber:
+    """Perturbs any rows of a table as it would the whole: P3 and P5 depend on all the samples."""
+
+    values: Floats
+    layout: Layout  # may go on past the table's columns, to those that its rows are padded with
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        return np.pad(np.ptp(self.values, axis=0), (0, len(self.layout.lengths) - self.values.shape[1]))
+
+    def at(self, name: str, level: float) -> Callable[[Floats, np.random.Generator], Floats]:
+        """One of `PERTURBATIONS` at one level, as a function of rows and a generator."""
+        match name:
+            case "cutoff":
+                return lambda rows, _: cut_off(rows, level)
+            case "shift":
+                return lambda rows, rng: shift_peaks(rows, level, self.layout, rng)
+            case "noise":
+                return lambda rows, rng: add_noise(rows, level, rng, self._ranges[: rows.shape[1]])
+            case "delete":
+                return lambda rows, rng: delete_peaks(rows, level, rng)
+            case _:
+                height = dominant_height(self.values, level)
+                return lambda rows, _: rows * (rows <= height)
 
 
 def check_levels(levels: Mapping[str, float]) -> None:
@@ -139,7 +152,8 @@ def perturb(
     for name, level in levels.items():
         if name == "shift":
             table = table.with_features(with_neighbours(table.features))
-        values = apply_perturbation(table.values, name, level, Layout.of(table.features), stream(seed, "perturb", name))
+        change = Perturber(table.values, Layout.of(table.features)).at(name, level)
+        values = change(table.values, stream(seed, "perturb", name))
         table = replace(table, values=values, history=(*table.history, f"perturbed: --{name} {level:g} --seed {seed}"))
         if name == "shift":
             table = table.take_features(values.any(axis=0) | [feature in features for feature in table.features])

@@ -1,0 +1,108 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.command import OptionGroup
+from ibdtool.cli.messages import say
+from ibdtool.cli.options import WRITES_RESULTS, Cores, Labelling, Pictures, Reading, ResultsOutput, Seed
+from ibdtool.defaults import SEED
+from ibdtool.errors import UsageError
+
+
+def _saves(help: str) -> object:
+    return typer.Option(metavar="FILE", help=help, rich_help_panel="Further results")
+
+
+@dataclass(frozen=True)
+class Extras(OptionGroup):
+    summary: Annotated[Path | None, _saves("Save each set's means."), WRITES_RESULTS] = None
+    deciles: Annotated[Path | None, _saves("Save deletion by decile of intensity."), WRITES_RESULTS] = None
+    tests: Annotated[Path | None, _saves("Save the Mann-Whitney tests."), WRITES_RESULTS] = None
+    cross_site: Annotated[Path | None, _saves("Save cross-site accuracy and McNemar's tests."), WRITES_RESULTS] = None
+    predictions: Annotated[Path | None, _saves("Save each specimen's cross-site calls."), WRITES_RESULTS] = None
+
+
+def _set_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name without its endings, or its whole path where that would name two sets alike."""
+    if len(set(paths)) < len(paths):
+        raise UsageError("A replicate table is named twice.")
+    stems = ["stdin" if str(path) == "-" else Path(path.name.removesuffix(".gz")).stem for path in paths]
+    return [
+        str(path) if [*stems, "reference"].count(stem) > 1 else stem for path, stem in zip(paths, stems, strict=True)
+    ]
+
+
+def compare_replicates(
+    reference: Annotated[Path, typer.Argument(metavar="REFERENCE", help="The first measurement; - reads a pipe.")],
+    replicates: Annotated[
+        list[Path] | None, typer.Argument(metavar="REPLICATE...", help="The same specimens, measured again.")
+    ] = None,
+    *,
+    pair_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Pair the runs that share this column.", show_default="the ID")
+    ] = None,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also split the summary by this column.")] = None,
+    labelling: Labelling,
+    classifier: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Any of train's, or tolerant. Repeatable.", show_default="Eck's seven"),
+    ] = None,
+    output: ResultsOutput = None,
+    extras: Extras,
+    pictures: Pictures,
+    seed: Seed = SEED,
+    cores: Cores,
+    reading: Reading,
+) -> None:
+    """Measure how profiles of the same specimens differ between runs, laboratories or instruments.
+
+    Writes a row for each pair. With --label and --case, it also trains classifiers on the reference and tests them on
+    the held-out subjects' replicates. With --pair-by, one table that holds all the runs is enough.
+
+    Example:
+
+        ibdtool compare-replicates demo/cohort.csv demo/hospital2.csv demo/platform2.csv --report replicates.html
+    """
+    from ibdtool.cli.output import emit_results, show_columns
+    from ibdtool.peaks import replicates as library
+    from ibdtool.report.replicate_verdicts import agreement_verdicts, transfer_verdicts
+
+    if not replicates and not pair_by:
+        raise UsageError("Name a replicate table, or use --pair-by COLUMN to pair the runs within one table.")
+    paths = replicates or [reference]
+    classifying = labelling.case or labelling.label or classifier or extras.cross_site or extras.predictions
+    classes = labelling.classes() if classifying else None
+    first = labelling.read(reading, reference, pair_by, by)
+    tables = {
+        name: first if path.resolve() == reference.resolve() else reading.read(path, *labelling.columns(), pair_by, by)
+        for name, path in zip(_set_names(paths), paths, strict=True)
+    }
+    comparison = library.compare_replicates(first, tables, pair_by=pair_by, by=by)
+    saved = {extras.summary: comparison.summary, extras.deciles: comparison.deciles, extras.tests: comparison.tests}
+    result = None
+    if classes:
+        from ibdtool.evaluate.cross_site import cross_site
+
+        result = cross_site(comparison, classes, labelling.groups(), classifiers=classifier or (), seed=seed)
+        saved |= {extras.cross_site: result.columns, extras.predictions: result.predictions}
+    for verdict in (*agreement_verdicts(comparison), *(transfer_verdicts(result) if result else ())):
+        say(verdict)
+    for path, columns in saved.items():
+        if path:
+            emit_results(columns(), path)
+    if pictures.wanted:
+        from ibdtool.report.replicates import replicates_page
+
+        pictures.write(replicates_page(comparison, result))
+
+    def show() -> None:
+        show_columns(comparison.summary(), "Means over specimens")
+        if len((tests := comparison.tests())["p"]):
+            show_columns(tests, "Mann-Whitney tests")
+        if result:
+            show_columns(result.columns(), "Trained on the reference, tested within it and across")
+
+    emit_results(comparison.columns(), output, show)

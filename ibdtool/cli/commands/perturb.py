@@ -1,0 +1,154 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ibdtool.cli.command import OptionGroup, Writes
+from ibdtool.cli.messages import say
+from ibdtool.cli.options import WRITES_RESULTS, WRITES_TABLE, Cluster, Labelling, Pictures, Reading, Seed, Table
+from ibdtool.defaults import SEED
+from ibdtool.errors import UsageError
+
+if TYPE_CHECKING:
+    from ibdtool.tables.classes import Cohort
+    from ibdtool.tables.profile import ProfileTable
+
+
+def _level(help: str) -> object:
+    return typer.Option(metavar="K", help=help, rich_help_panel="Perturbing a table")
+
+
+def _design(*names: str, help: str, metavar: str | None = None, default: str | bool = True) -> object:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=default, rich_help_panel="The experiments")
+
+
+@dataclass(frozen=True)
+class Levels(OptionGroup):
+    cutoff: Annotated[float | None, _level("P1: values above K log2 RFU become K.")] = None
+    shift: Annotated[float | None, _level("P2: a share K of each sample's peaks moves by 1 nt.")] = None
+    noise: Annotated[float | None, _level("P3: uniform noise of up to K/50 of each peak's range.")] = None
+    delete: Annotated[float | None, _level("P4: a peak of x RFU is deleted with probability K/x.")] = None
+    drop_dominant: Annotated[float | None, _level("P5: values above the table's K quantile become 0.")] = None
+
+
+@dataclass(frozen=True)
+class Experiments(OptionGroup):
+    grid: Annotated[bool, _design("--grid", help="Test classifiers at each of the 31 levels of P1 to P5.")] = False
+    mixed: Annotated[bool, _design("--mixed", help="Test classifiers on random mixtures of P1 to P4.")] = False
+    classifier: Annotated[
+        list[str] | None,
+        _design(metavar="NAME", help="Any of train's, or tolerant. Repeatable.", default="Eck's seven"),
+    ] = None
+    repeats: Annotated[int, _design(metavar="N", help="Training sets; --mixed uses 10 at most.")] = 100
+    train_size: Annotated[int, _design(metavar="N", help="Samples in each training set.")] = 400
+    variants: Annotated[int, _design(metavar="N", help="Mixtures that --mixed draws.")] = 100
+    observed: Annotated[
+        list[Path] | None, _design(metavar="FILE", help="Mark what compare-replicates saw on the grid. Repeatable.")
+    ] = None
+    checkpoint: Annotated[Path | None, _design(metavar="DIR", help="Keep finished work here, and resume it.")] = None
+
+
+_MIXED_REPEATS = 10
+_Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Save the table, or the experiment's results."),
+    Writes(tuple(dict.fromkeys(WRITES_TABLE.endings + WRITES_RESULTS.endings))),
+]
+
+
+def perturb(
+    table: Table = None,
+    *,
+    levels: Levels,
+    experiments: Experiments,
+    labelling: Labelling,
+    output: _Output = None,
+    pictures: Pictures,
+    seed: Seed = SEED,
+    cluster: Cluster,
+    reading: Reading,
+) -> None:
+    """Perturb peak profiles as another laboratory might, or find which classifier survives that.
+
+    Given levels, it writes the perturbed table. With --grid or --mixed it trains classifiers on unperturbed samples,
+    tests them on perturbed ones, and writes a row for each classifier, level and repeat.
+
+    Example:
+
+        ibdtool perturb demo/cohort.csv --shift 0.2 --delete 100 -o perturbed.parquet
+        ibdtool simulate demo/cohort.csv --label status -o sim.parquet
+        ibdtool perturb sim.parquet --grid --label status --case IBD --report grid.html
+    """
+    from ibdtool.peaks.perturb import check_levels
+
+    given = {name.replace("_", "-"): level for name, level in vars(levels).items() if level is not None}
+    check_levels(given)
+    experimenting = experiments.grid or experiments.mixed
+    if experimenting and given:
+        raise UsageError(f"--grid and --mixed set their own levels: leave out --{next(iter(given))}.")
+    if not experimenting and not given:
+        raise UsageError("Give a level with --cutoff, --shift, --noise, --delete or --drop-dominant, or use --grid.")
+    if not experimenting and experiments != Experiments():
+        unused = next(name for name, value in vars(experiments).items() if value != getattr(Experiments, name))
+        raise UsageError(f"--{unused.replace('_', '-')} has no effect without --grid or --mixed.")
+    endings = (WRITES_RESULTS if experimenting else WRITES_TABLE).endings
+    if output and str(output) != "-" and not output.name.lower().endswith(endings):
+        raise UsageError(f"Cannot write that as {output}: end its name in {', '.join(endings)}.")
+    if experimenting:
+        _experiment(lambda: labelling.cohort(reading, table), experiments, output, pictures, seed)
+    else:
+        _filter(labelling.read(reading, table), levels, output, pictures, seed)
+
+
+def _filter(table: "ProfileTable", levels: Levels, output: Path | None, pictures: Pictures, seed: int) -> None:
+    from ibdtool.cli.output import emit_table
+    from ibdtool.peaks import perturb as library
+
+    perturbed = library.perturb(table, **vars(levels), seed=seed)
+    if pictures.wanted:
+        from ibdtool.peaks.replicates import compare_replicates
+        from ibdtool.report.profiles import perturbation_page
+
+        pictures.write(perturbation_page(compare_replicates(table, {"perturbed": perturbed})))
+    emit_table(perturbed, output)
+
+
+def _experiment(
+    read: Callable[[], "Cohort"], design: Experiments, output: Path | None, pictures: Pictures, seed: int
+) -> None:
+    from ibdtool.cli.output import emit_results, show_columns
+    from ibdtool.evaluate.grid import joined_columns, mixed_perturbations, robustness_grid
+    from ibdtool.evaluate.observed import observed_extents, read_observed
+    from ibdtool.evaluate.panel import choose_classifiers
+    from ibdtool.report.grid_verdicts import robustness_verdicts
+
+    if design.observed and not design.grid:
+        raise UsageError("--observed marks the grid's curves: add --grid.")
+    for option, number in (("--repeats", design.repeats), ("--variants", design.variants)):
+        if number < 1:
+            raise UsageError(f"{option} {number} is out of range: give 1 or more.")
+    settings: dict[str, Any] = {"train_size": design.train_size, "seed": seed, "checkpoint": design.checkpoint}
+    settings["classifiers"] = choose_classifiers(design.classifier or ())
+    observed = {name: measures for path in design.observed or () for name, measures in read_observed(path).items()}
+    cohort, few = read(), min(design.repeats, _MIXED_REPEATS)
+    grid = robustness_grid(cohort, repeats=design.repeats, **settings) if design.grid else None
+    mixed = mixed_perturbations(cohort, variants=design.variants, repeats=few, **settings) if design.mixed else None
+    extents = observed_extents(grid, observed, seed) if grid else []
+    for verdict in robustness_verdicts(grid, mixed, extents):
+        say(verdict)
+    if cohort.table.is_synthetic:
+        say("The table is synthetic: these figures compare classifiers, and are no estimate of diagnostic accuracy.")
+
+    def show() -> None:
+        if mixed:
+            show_columns(mixed.ranking(), "Error under mixed perturbations")
+        if grid:
+            show_columns(grid.ranking(), "Classifiers ranked by robustness: mean accuracy")
+
+    if pictures.wanted:
+        from ibdtool.report.robustness import robustness_page
+
+        pictures.write(robustness_page(grid, mixed, extents))
+    emit_results(joined_columns([experiment for experiment in (grid, mixed) if experiment]), output, show)

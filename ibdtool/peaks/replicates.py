@@ -1,0 +1,170 @@
+"""Compares a reference table with tables of the same specimens measured again, as in Eck et al. (2017)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Ints, Texts
+from ibdtool.errors import AnalysisError, UsageError
+from ibdtool.parallel import run_tasks
+from ibdtool.peaks.agreement import MEASURES, Agreement, Counterparts, measure_agreement, specimen_means
+from ibdtool.peaks.pairing import Pairs, pair_samples, spelt_as_reference
+from ibdtool.stats import fdr, mann_whitney
+from ibdtool.tables.classes import levels
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.results import Columns
+
+MOST_GROUPS = 12
+_CELLS_PER_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class ReplicateSet:
+    name: str
+    table: ProfileTable
+    pairs: Pairs
+    agreement: Agreement
+    groups: Texts  # each pair's value of the annotation that splits the summary; "" where there is none
+
+    def by_specimen(self, group: str | None = None) -> dict[str, Floats]:
+        """Each measure, with a value for each specimen."""
+        chosen = np.ones(len(self.pairs), dtype=np.bool_) if group is None else self.groups == group
+        means = {}
+        for name, values in self.agreement.measures().items():
+            known = chosen & ~np.isnan(values)
+            means[name] = specimen_means(values[known], self.pairs.specimens[known])
+        return means
+
+    def group_names(self) -> list[str]:
+        return [group for group in np.unique(self.groups).tolist() if group]
+
+    def deciles(self) -> tuple[Floats, Ints, Ints]:
+        """The edges of the deciles of the reference's peak heights, and the peaks and deleted peaks in each."""
+        edges = np.quantile(self.agreement.heights, np.linspace(0, 1, 11))
+        decile = np.searchsorted(edges[1:-1], self.agreement.heights, "left")
+        return edges, np.bincount(decile, minlength=10), np.bincount(decile[self.agreement.was_deleted], minlength=10)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    reference: ProfileTable
+    sets: tuple[ReplicateSet, ...]
+    pair_by: str | None
+    by: str | None
+
+    def columns(self) -> Columns:
+        """A row for each pair."""
+        samples = np.array(self.reference.samples)
+        parts = [
+            {
+                "replicate": np.full(len(one.pairs), one.name),
+                "sample": samples[one.pairs.reference_rows],
+                "peaks": one.agreement.peaks,
+                **one.agreement.measures(),
+                "replicate_sample": np.array(one.table.samples)[one.pairs.replicate_rows],
+                "specimen": (self.reference.annotation(self.pair_by) if self.pair_by else samples)[
+                    one.pairs.reference_rows
+                ],
+                **({"group": one.groups} if self.by else {}),
+            }
+            for one in self.sets
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def summary(self) -> Columns:
+        """Means over specimens, for each replicate set and each of its groups."""
+        rows = [(one, group) for one in self.sets for group in (None, *one.group_names())]
+        means = [one.by_specimen(group) for one, group in rows]
+        return {
+            "replicate": [one.name for one, _ in rows],
+            **({"group": [group or "all" for _, group in rows]} if self.by else {}),
+            "specimens": [len(mean["missing"]) for mean in means],
+            **{name: [mean[name].mean() if len(mean[name]) else np.nan for mean in means] for name in MEASURES},
+        }
+
+    def deciles(self) -> Columns:
+        """Deletion by decile of the reference's peak heights. Equal heights share a decile, so one may be empty."""
+        edges, peaks, deleted = (np.array(part) for part in zip(*(one.deciles() for one in self.sets), strict=True))
+        with np.errstate(invalid="ignore"):
+            return {
+                "replicate": np.repeat([one.name for one in self.sets], 10),
+                "decile": np.tile(np.arange(1, 11), len(self.sets)),
+                "lowest": edges[:, :-1].ravel(),
+                "highest": edges[:, 1:].ravel(),
+                "peaks": peaks.ravel(),
+                "deleted": (deleted / peaks).ravel(),
+                "share_of_deletions": (deleted / deleted.sum(axis=1, keepdims=True)).ravel(),
+            }
+
+    def tests(self) -> Columns:
+        """Mann-Whitney tests on specimens: between the replicate sets, and between the groups within each set."""
+        families = [{one.name: one.by_specimen() for one in self.sets}]
+        families += [
+            {f"{one.name}: {group}": one.by_specimen(group) for group in one.group_names()} for one in self.sets
+        ]
+        rows = [
+            (measure, first, second, mann_whitney(family[first][measure], family[second][measure]))
+            for family in families
+            for first, second in combinations(family, 2)
+            for measure in MEASURES
+            if measure != "shifted" or self.reference.kind == "peaks"
+        ]
+        p = np.array([test.p for *_, test in rows])
+        names = {name: [row[place] for row in rows] for place, name in enumerate(("measure", "first", "second"))}
+        return {**names, "u": [test.statistic for *_, test in rows], "p": p, "q": fdr(p)}
+
+
+def spread(size: int, most: int) -> Ints:
+    """At most `most` positions below `size`, evenly spaced."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(np.intp)
+
+
+def profiles(table: ProfileTable, rows: Ints) -> Floats:
+    """Rows on the scale at which they are compared: peaks as log2 RFU, taxa as shares of their sample."""
+    values = table.values[rows]
+    return values if table.kind == "peaks" else values / values.sum(axis=1, keepdims=True)
+
+
+def _measure_block(
+    reference: ProfileTable, replicate: ProfileTable, pairs: Pairs, columns: Counterparts, width: int, block: slice
+) -> Agreement:
+    first, second = profiles(reference, pairs.reference_rows[block]), profiles(replicate, pairs.replicate_rows[block])
+    return measure_agreement(first, second, columns, width, reference.kind)
+
+
+def _measure(reference: ProfileTable, replicate: ProfileTable, pairs: Pairs) -> Agreement:
+    columns = Counterparts.of(reference.features, replicate.features, reference.kind)
+    seen = {table.features[at] for table in (reference, replicate) for at in np.flatnonzero(table.values.any(axis=0))}
+    step = max(1, _CELLS_PER_BLOCK // len(reference.features))
+    blocks = [slice(start, start + step) for start in range(0, len(pairs), step)]
+    return Agreement.join(run_tasks(partial(_measure_block, reference, replicate, pairs, columns, len(seen)), blocks))
+
+
+def compare_replicates(
+    reference: ProfileTable,
+    replicates: Mapping[str, ProfileTable],
+    *,
+    pair_by: str | None = None,
+    by: str | None = None,
+) -> Comparison:
+    """Pair the reference's samples with those of each named replicate table, and measure how they differ.
+
+    A peak is missing where the reference has it and the replicate does not; shifted where the replicate then has a
+    peak 1 nt away in that channel; and otherwise deleted. In a taxa table nothing is shifted. Samples pair by ID, or by
+    the annotation `pair_by`. The reference's annotation `by` splits the summary and the tests.
+    """
+    if not replicates:
+        raise UsageError("Name a replicate table, or use --pair-by COLUMN to pair the runs within one table.")
+    given, reference = reference, reference.without_empty()
+    groups = levels(reference, by) if by else np.full(len(reference), "")
+    if len(np.unique(groups[groups != ""])) > MOST_GROUPS:
+        raise AnalysisError(f"--by {by!r} has more than {MOST_GROUPS} values. Name a column of a few groups.")
+    sets = []
+    for name, table in replicates.items():
+        table = reference if table is given else spelt_as_reference(reference, table).without_empty()
+        pairs = pair_samples(reference, table, pair_by)
+        sets.append(ReplicateSet(name, table, pairs, _measure(reference, table, pairs), groups[pairs.reference_rows]))
+    return Comparison(reference, tuple(sets), pair_by, by)

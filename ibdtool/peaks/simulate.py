@@ -1,0 +1,139 @@
+"""Completes a peak table to a large, balanced one, with samples drawn from a fit to each class."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, islice
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Ints
+from ibdtool.defaults import SEED
+from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
+from ibdtool.parallel import iterate_tasks, stream
+from ibdtool.peaks.mixtures import Mixture, draw_heights, fit_mixture
+from ibdtool.tables.classes import Groups, levels
+from ibdtool.tables.profile import ORIGIN, SIMULATED, ProfileTable
+
+log = logging.getLogger(__name__)
+
+MOST_CELLS = 400_000_000
+_FEWEST_IN_CLASS = 2
+_FEATURES_PER_TASK = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    table: ProfileTable  # the originals, unless they were left out, and then the synthetic samples
+    originals: ProfileTable
+    synthetic: ProfileTable
+    label: str
+    mixtures: dict[str, list[Mixture]]  # class → a mixture for each feature
+
+
+def _originals(table: ProfileTable, label: str) -> ProfileTable:
+    table.require_kind("peaks", "simulate")
+    if label.casefold() == SIMULATED:
+        raise UsageError(f"simulate writes the column {SIMULATED!r} itself, so it cannot be the --label. Rename it.")
+    if not table.marked(SIMULATED).all():
+        table = table.leave_out(table.marked(SIMULATED), "that an earlier run simulated")
+    table = table.annotate(label, levels(table, label))
+    if not table.annotation(label).astype(bool).any():
+        raise AnalysisError(f"Column {label!r} of {table.source} is empty, so there is no class to simulate.")
+    return table.leave_out(table.annotation(label) == "", f"with no value in {label!r}").without_empty().sorted()
+
+
+def _quotas(originals: ProfileTable, label: str, samples: int, synthetic_only: bool) -> dict[str, int]:
+    """How many samples to draw for each class."""
+    names, sizes = np.unique(originals.annotation(label), return_counts=True)
+    if (sizes < _FEWEST_IN_CLASS).any():
+        raise AnalysisError(
+            f"A class of {label!r} needs {_FEWEST_IN_CLASS} samples or more to be simulated, but "
+            f"{name_some(names[sizes < _FEWEST_IN_CLASS])} has 1. Leave it out with ibdtool convert --where."
+        )
+    if samples * len(originals.features) > MOST_CELLS:
+        most = MOST_CELLS // len(originals.features)
+        raise UsageError(f"--samples {samples:,} is too many: with {len(originals.features):,} features, {most:,} fit.")
+    if samples < (least := len(names) * (1 if synthetic_only else sizes.max())):
+        hint = "" if synthetic_only else ", or add --synthetic-only"
+        raise AnalysisError(f"--samples {samples:,} is too few for balanced classes. Ask for {least:,} or more{hint}.")
+    quotas = (samples + np.arange(len(names))[::-1]) // len(names) - (0 if synthetic_only else sizes)
+    return dict(zip(names.tolist(), quotas.tolist(), strict=True))
+
+
+def _fit_and_draw(
+    originals: ProfileTable, rows: Ints, samples: int, floor: float, seed: int, name: str, first: int
+) -> list[tuple[Mixture, Ints, Floats]]:
+    rng = stream(seed, "simulate", name.casefold(), first)
+    mixtures = map(fit_mixture, originals.values[rows, first : first + _FEATURES_PER_TASK].T)
+    return [(mixture, *draw_heights(mixture, samples, floor, rng)) for mixture in mixtures]
+
+
+def _annotations(originals: ProfileTable, label: str, labels: list[str], groups: Groups) -> dict[str, tuple[str, ...]]:
+    """A drawn sample is nobody: it has a class and the mark, and a study of its own where the others have studies."""
+    filled = {originals.find_annotation(SIMULATED): "true", originals.find_annotation(ORIGIN): "synthetic"}
+    if (study := groups.study_column(originals)) and levels(originals, study).astype(bool).any():
+        filled[originals.find_annotation(study)] = "synthetic"
+    annotations = {name: (filled.get(name, ""),) * len(labels) for name in originals.annotations}
+    return annotations | {originals.find_annotation(label) or label: tuple(labels)}
+
+
+def _new_names(taken: tuple[str, ...], number: int) -> tuple[str, ...]:
+    names, used = (f"SIM{serial:0{max(5, len(str(number)))}}" for serial in count(1)), set(taken)
+    return tuple(islice((name for name in names if name not in used), number))
+
+
+def _warn_of_low_peaks(originals: ProfileTable, floor: float) -> None:
+    heights = originals.values[originals.values > 0]
+    if (low := np.mean(heights < floor)) == 1:
+        raise AnalysisError(f"Every peak of {originals.source} is below {floor:g} log2 RFU. Lower --floor.")
+    if low > 0.05:
+        log.warning(f"{low:.0%} of the peaks are below {floor:g} log2 RFU, which is drawn as absent. See --floor.")
+
+
+def simulate(
+    table: ProfileTable,
+    label: str,
+    *,
+    samples: int = 10_000,
+    synthetic_only: bool = False,
+    floor: float = 6.0,
+    groups: Groups | None = None,
+    seed: int = SEED,
+) -> Simulation:
+    """A table of `samples` rows, with as many in each class of `label`, as in Eck et al. (2017).
+
+    Each class and feature gets its own Gaussian mixture of log2 RFU, and features are drawn independently. A draw below
+    `floor` is an absent peak. The annotation `synthetic` marks the new rows.
+    """
+    if not 0 < floor < 30:
+        raise UsageError(f"--floor {floor:g} is out of range: give a height in log2 RFU, above 0 and below 30.")
+    originals = _originals(table, label)
+    originals = originals.annotate(SIMULATED, np.where(originals.marked(SIMULATED), "true", "false"))
+    quotas = _quotas(originals, label, samples, synthetic_only)
+    _warn_of_low_peaks(originals, floor)
+    kept = originals.take([]) if synthetic_only else originals
+    values = np.zeros((samples, len(originals.features)))
+    values[: len(kept)] = kept.values
+    mixtures: dict[str, list[Mixture]] = {name: [] for name in quotas}
+    labels: list[str] = []
+    for name, quota in quotas.items():
+        work = partial(
+            _fit_and_draw, originals, np.flatnonzero(originals.annotation(label) == name), quota, floor, seed, name
+        )
+        for fits in iterate_tasks(work, range(0, values.shape[1], _FEATURES_PER_TASK), f"Simulating {name}"):
+            for mixture, rows, heights in fits:
+                values[len(kept) + len(labels) + rows, len(mixtures[name])] = heights
+                mixtures[name].append(mixture)
+        labels += [name] * quota
+    synthetic = replace(
+        originals,
+        samples=_new_names(table.samples, len(labels)),
+        values=values[len(kept) :],
+        annotations=_annotations(originals, label, labels, groups or Groups()),
+        history=(*originals.history, f"simulated: {len(labels)} samples by {label}, --floor {floor:g} --seed {seed}"),
+    )
+    annotations = {name: column + synthetic.annotations[name] for name, column in kept.annotations.items()}
+    log.info(f"Drew {count_of(len(labels), 'synthetic sample')} from a fit to {len(originals):,} originals.")
+    completed = replace(synthetic, samples=kept.samples + synthetic.samples, values=values, annotations=annotations)
+    return Simulation(completed, originals, synthetic, label, mixtures)
