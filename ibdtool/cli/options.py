@@ -70,12 +70,14 @@ def _reading(*names: str, help: str, metavar: str | None = None) -> object:
 
 
 @dataclass(frozen=True)
-class Reading(OptionGroup):
-    metadata: Annotated[Path | None, _reading(metavar="FILE", help="A sample sheet, joined by sample ID.")] = None
-    taxonomy: Annotated[Path | None, _reading(metavar="FILE", help="The features' lineages.")] = None
-    sequences: Annotated[Path | None, _reading(metavar="FILE", help="The features' sequences, as FASTA.")] = None
+class Parsing(OptionGroup):
+    """What a file cannot always show by itself."""
+
     annotations: Annotated[
         list[str] | None, _reading(metavar="COLUMNS", help="Numeric columns that are not features, such as age,bmi.")
+    ] = None
+    taxa: Annotated[
+        list[str] | None, _reading(metavar="COLUMNS", help="Columns that are taxa, though not named like the others.")
     ] = None
     unit: Annotated[
         Literal["rfu", "log2-rfu", "counts", "relative"] | None,
@@ -86,23 +88,41 @@ class Reading(OptionGroup):
         _reading(metavar="rows|columns", help="Where the samples are, if the file does not show it."),
     ] = None
     channel: Annotated[
-        list[str] | None, _reading(metavar="DYE=NAME", help="Rename a channel, as in B=FAFV. Repeatable.")
+        list[str] | None, _reading(metavar="DYE=NAME", help="Rename a channel, as in B=FAFV; R= drops one. Repeatable.")
     ] = None
+    sheet: Annotated[str | None, _reading(metavar="NAME", help="The table's sheet in a workbook.")] = None
 
     def options(self, *named_columns: str | None) -> "ReadOptions":
         """`named_columns` are those that other options name, which makes them annotations."""
         from ibdtool.tables.read_options import ReadOptions
 
-        listed = [name.strip() for names in self.annotations or () for name in names.split(",")]
         return ReadOptions(
-            metadata=self.metadata,
-            taxonomy=self.taxonomy,
-            sequences=self.sequences,
             unit=self.unit,
             samples_in=self.samples_in,
-            annotations=tuple(name for name in (*listed, *named_columns) if name),
+            annotations=(*_listed(self.annotations), *filter(None, named_columns)),
+            taxa=_listed(self.taxa),
             channels=dict(assignments(self.channel, "--channel", "DYE=NAME")),
+            sheet=self.sheet,
         )
+
+
+def _listed(lists: list[str] | None) -> tuple[str, ...]:
+    """The names in `a,b`, and the whole of it in case it is one name."""
+    return tuple(name.strip() for names in lists or () for name in (names, *names.split(",")) if name.strip())
+
+
+@dataclass(frozen=True)
+class _Companions:
+    metadata: Annotated[Path | None, _reading(metavar="FILE", help="A sample sheet, joined by sample ID.")] = None
+    taxonomy: Annotated[Path | None, _reading(metavar="FILE", help="The features' lineages.")] = None
+    sequences: Annotated[Path | None, _reading(metavar="FILE", help="The features' sequences, as FASTA.")] = None
+
+
+@dataclass(frozen=True)
+class Reading(Parsing, _Companions):
+    def options(self, *named_columns: str | None) -> "ReadOptions":
+        options = super().options(*named_columns)
+        return replace(options, metadata=self.metadata, taxonomy=self.taxonomy, sequences=self.sequences)
 
     def read(self, path: Path | None, *named_columns: str | None) -> "ProfileTable":
         from ibdtool.tables.read import read_table

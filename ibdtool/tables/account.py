@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Account:
     source: str
+    silent: bool = False  # for a caller that will show all the facts itself
     facts: list[tuple[str, str]] = field(default_factory=list)
 
     def record(self, topic: str, fact: str) -> None:
@@ -17,4 +18,5 @@ class Account:
     def announce(self, topic: str, fact: str) -> None:
         """Record a step that changes the data, which every command therefore says."""
         self.record(topic, fact)
-        log.warning(f"{self.source}: {topic.lower()} {fact}.")
+        if not self.silent:
+            log.warning(f"{self.source}: {topic.lower()} {fact}.")

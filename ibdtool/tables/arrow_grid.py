@@ -28,7 +28,7 @@ def _dictionary(column: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
         column = column.cast(column.type.value_type)
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode(null_encoding="encode")
     whole = encoded.combine_chunks()
-    return whole.dictionary, np.from_dlpack(whole.indices)
+    return whole.dictionary, np.from_dlpack(whole.indices).astype(np.intp)
 
 
 def _parse(column: pa.ChunkedArray) -> Floats:

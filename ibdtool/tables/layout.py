@@ -55,9 +55,8 @@ def _body(records: Iterable[Record], header: str, width: int, account: Account, 
                 cause = (
                     "Is the file cut off?" if found < width else "Put quotes around a cell that holds the separator."
                 )
-                raise TableError(
-                    f"{account.source}, line {number} has {count_of(found, 'cell')}, but the header has {needed}. {cause}"
-                )
+                place = f"{account.source}, line {number}"
+                raise TableError(f"{place} has {count_of(found, 'cell')}, but the header has {needed}. {cause}")
             line = JOINER.join((cells + [""] * width)[:width])
         yield number, line
 

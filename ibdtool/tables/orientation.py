@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ibdtool.errors import TableError, name_some
 from ibdtool.tables.features import feature_key
-from ibdtool.tables.headings import FEATURE_HEADINGS, LOOSE_SAMPLE_HEADINGS, SAMPLE_HEADINGS, heading_key
+from ibdtool.tables.headings import FEATURE_HEADINGS, SAMPLE_HEADINGS, heading_key
 from ibdtool.tables.naming import Style, share_of, style_of
 from ibdtool.tables.read_options import ReadOptions
 
@@ -33,10 +33,12 @@ def _votes(
     shares = [_share_in(list(map(feature_key, names)), known) for names in (across, down)] if known else [0, 0]
     yield _vote(*shares), "from the model's features"
     yield named, "from the features' names"
+    # `age` heads an annotation; `patient1` may head a sample.
+    annotated = sum(name.isalpha() and style_of(name) is Style.CLINICAL for name in across[:300])
+    yield int(by_corner > 0 and annotated > 0), "from the header"
     if by_corner * latin >= 0:  # a table that was turned may still have `sample` in its corner
         yield by_corner or latin, "from the header"
-        annotated = 0 < sum(style_of(name) is Style.CLINICAL for name in across[:300]) < len(across[:300]) / 2
-        yield int(annotated or corner in LOOSE_SAMPLE_HEADINGS[-3:]), "from the header"
+        yield int(0 < 2 * annotated < len(across) or corner.startswith(("patient", "subject"))), "from the header"
 
 
 def samples_are_rows(

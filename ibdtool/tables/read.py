@@ -9,14 +9,14 @@ from ibdtool.tables.account import Account
 from ibdtool.tables.features import feature_key
 from ibdtool.tables.grid import Grid, Part
 from ibdtool.tables.long_peaks import find_peak_columns, read_long_peaks
-from ibdtool.tables.metadata import SampleSheet, join_metadata, read_sample_sheet
+from ibdtool.tables.metadata import join_metadata, read_sample_sheet
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.read_options import ReadOptions
 from ibdtool.tables.sheet import open_grid
 from ibdtool.tables.source import Source, load_source
-from ibdtool.tables.taxonomy import bare_id, parse_taxonomy
+from ibdtool.tables.taxonomy import bare_id, is_sintax, parse_taxonomy
 from ibdtool.tables.tidy import tidy_peaks, tidy_taxa
-from ibdtool.tables.wide import assemble, read_wide
+from ibdtool.tables.wide import NoFeaturesError, assemble, read_wide
 
 
 def read_table(path: Path | str | None, options: ReadOptions | None = None) -> ProfileTable:
@@ -37,7 +37,8 @@ def parse_table(source: Source, options: ReadOptions, account: Account) -> Profi
     if not len(table):
         raise TableError(f"{source.name} has no samples.")
     table = tidy_peaks(table, options.channels, account) if table.kind == "peaks" else tidy_taxa(table, account)
-    return attach_companions(table, options, sheet, account)
+    table = _attach_companions(table, options, account)
+    return join_metadata(table, sheet, account, keep_unlisted=options.keep_unlisted) if sheet else table
 
 
 def _parse_format(source: Source, options: ReadOptions, listed: set[str], account: Account) -> ProfileTable:
@@ -47,6 +48,8 @@ def _parse_format(source: Source, options: ReadOptions, listed: set[str], accoun
         return read_biom(source, options, account)
     if source.container == "parquet":
         return _parse_parquet(source, options, listed, account)
+    if is_sintax(source):
+        raise NoFeaturesError(f"{source.name} is a SINTAX taxonomy, not a table. Attach it to one with --taxonomy.")
     return _parse_grid(open_grid(source, account, sheet=options.sheet), options, listed, account)
 
 
@@ -80,10 +83,8 @@ def _parse_parquet(source: Source, options: ReadOptions, listed: set[str], accou
     return stamp.apply(assemble(body, grid.text(0), features, options))
 
 
-def attach_companions(
-    table: ProfileTable, options: ReadOptions, sheet: SampleSheet | None, account: Account
-) -> ProfileTable:
-    """Add the lineages, sequences and annotations that come in files of their own."""
+def _attach_companions(table: ProfileTable, options: ReadOptions, account: Account) -> ProfileTable:
+    """Add the lineages and sequences that come in files of their own."""
     if options.taxonomy:
         table.require_kind("taxa", "--taxonomy")
         lineages = parse_taxonomy(load_source(options.taxonomy), Account(str(options.taxonomy)))
@@ -94,7 +95,7 @@ def attach_companions(
         table.require_kind("taxa", "--sequences")
         sequences = parse_sequences(load_source(options.sequences))
         table = replace(table, sequences=_by_feature(table, table.sequences, sequences, options.sequences, account))
-    return join_metadata(table, sheet, account, keep_unlisted=options.keep_unlisted) if sheet else table
+    return table
 
 
 def _by_feature(

@@ -22,7 +22,7 @@ def _spread(values: Floats) -> str:
     return low if low == high else f"{low} to {high}, median {middle}"
 
 
-def _unit(table: ProfileTable) -> str:
+def unit_name(table: ProfileTable) -> str:
     if table.unit != "relative":
         return "log2 RFU" if table.kind == "peaks" else "counts"
     total = table.values.sum(axis=1).max(initial=0)
@@ -55,7 +55,7 @@ def empty_samples(table: ProfileTable) -> list[str]:
 
 def table_facts(table: ProfileTable) -> list[tuple[str, str]]:
     """Named facts about a table, for people."""
-    facts = [("Kind", table.kind), ("Unit", _unit(table))]
+    facts = [("Kind", table.kind), ("Unit", unit_name(table))]
     facts += [("Samples", f"{len(table):,}"), ("Features", f"{len(table.features):,}")]
     if len(table):
         facts += _peak_facts(table) if table.kind == "peaks" else _taxa_facts(table)

@@ -52,13 +52,16 @@ def _bare_rank(cell: str) -> str:
     return "" if cell.casefold() in MISSING_WORDS else cell
 
 
+def is_sintax(source: Source) -> bool:
+    return source.container == "text" and _SINTAX.search(source.content[:20_000]) is not None
+
+
 def _read_pairs(source: Source, account: Account) -> tuple[list[str], list[str] | None]:
-    start = source.content[:20_000] if source.container == "text" else b""
-    if _SINTAX.search(start):
+    if is_sintax(source):
         grid = read_delimited(source, account, ragged=True, headless=True)
         # The last column holds the ranks that passed the user's own cut-off, where one was given.
         return grid.text(0), list(map(sintax_lineage, grid.text(3 if len(grid.header) > 3 else 1)))
-    if _HEADLESS.match(start):
+    if source.container == "text" and _HEADLESS.match(source.content):
         grid = read_delimited(source, account, ragged=True, headless=True)
         grid.header[1:2] = ["taxon"]
     else:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ibdtool.arrays import Floats
-from ibdtool.errors import TableError, UsageError, name_some
+from ibdtool.errors import UsageError, name_some
 from ibdtool.tables.atomic import atomic_path
 from ibdtool.tables.features import parse_peak
 from ibdtool.tables.headings import refuse_repeats
@@ -121,14 +121,10 @@ def write_sequences(table: ProfileTable, target: Path) -> None:
     """Save the features' sequences as FASTA."""
     from ibdtool.tables.fasta import fasta_lines
 
-    if not table.sequences:
-        raise TableError(f"{table.source} has no sequences to save. Attach them with --sequences FILE.")
     with open_text_output(target) as (stream, _):
         stream.writelines(fasta_lines(table.sequences.items()))
 
 
 def write_taxonomy(table: ProfileTable, target: Path) -> None:
     """Save the features' lineages in QIIME 2's two columns."""
-    if not table.taxonomy:
-        raise TableError(f"{table.source} has no taxonomy to save. Attach it with --taxonomy FILE.")
     write_results({"Feature ID": list(table.taxonomy), "Taxon": list(table.taxonomy.values())}, target)

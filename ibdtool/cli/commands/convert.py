@@ -1,0 +1,45 @@
+"""ibdtool convert"""
+
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.exporting import Exporting, Rank
+from ibdtool.cli.messages import say
+from ibdtool.cli.options import Reading, Table, assignments
+from ibdtool.errors import count_of, name_some
+
+
+def convert(
+    table: Table = None,
+    *,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Keep the samples with this value; != drops them. Repeatable."),
+    ] = None,
+    rank: Rank = None,
+    relative: Annotated[bool, typer.Option("--relative", help="Turn counts or per cents into proportions.")] = False,
+    long: Annotated[bool, typer.Option("--long", help="Write peaks as sample,channel,length,rfu.")] = False,
+    exporting: Exporting,
+    reading: Reading,
+) -> None:
+    """Save a table in another format, with some of its samples, or summed at a rank.
+
+    Reads Parquet, CSV, TSV, xlsx and BIOM, and the exports of GeneMapper, Peak Scanner, QIIME 2, DADA2, mothur,
+    usearch and MetaPhlAn. So does every other command: converting is never a required step.
+
+    Example:
+
+        ibdtool convert cohort.csv --where diagnosis=CD --where diagnosis=healthy -o cd.parquet
+        ibdtool convert table.qza --taxonomy taxonomy.qza --rank genus -o genera.tsv
+    """
+    from ibdtool.tables.reshape import as_proportions, keep_where
+    from ibdtool.tables.summary import empty_samples
+    from ibdtool.taxa.ranks import aggregate
+
+    conditions = assignments(where, "--where")
+    profiles = keep_where(reading.read(table, *(column.rstrip("! ") for column, _ in conditions)), conditions)
+    profiles = aggregate(profiles, rank) if rank else profiles
+    if empty := empty_samples(profiles):
+        say(f"Kept {count_of(len(empty), 'empty sample')}, which analyses will leave out: {name_some(empty)}.")
+    exporting.emit(as_proportions(profiles) if relative else profiles, long=long)

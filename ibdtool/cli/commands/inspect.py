@@ -1,0 +1,43 @@
+"""ibdtool inspect"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.options import Reading, ResultsOutput, input_path
+
+
+def inspect(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", help="A table, sample sheet, taxonomy, FASTA file or model; - reads a pipe."),
+    ] = None,
+    output: ResultsOutput = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Say what a file holds, and how it was read.
+
+    For a table: its format, orientation, kind, unit and annotations, and whatever was dropped or merged on the way in.
+
+    Example:
+
+        ibdtool inspect asv.tsv --metadata asv_samples.tsv
+        ibdtool inspect rf.joblib
+    """
+    from ibdtool.cli.output import emit_results, show_facts
+    from ibdtool.model.file import is_model_file, load_model
+    from ibdtool.tables.inspection import Inspection, inspect_source
+    from ibdtool.tables.source import load_source
+
+    path = input_path(file)
+    if path and path.is_file() and is_model_file(path):
+        from ibdtool.model.card import model_facts
+
+        found = Inspection("Model", model_facts(load_model(path)))
+    else:
+        found = inspect_source(load_source(path), reading.options())
+    facts = [("Holds", found.what.lower()), *found.facts]
+    columns = {"fact": [name.strip() for name, _ in facts], "value": [fact for _, fact in facts]}
+    emit_results(columns, output, lambda: show_facts(f"{found.what}: {path or 'standard input'}", found.facts))

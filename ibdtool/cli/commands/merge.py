@@ -1,0 +1,68 @@
+"""ibdtool merge"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.exporting import Exporting, Rank
+from ibdtool.cli.messages import say
+from ibdtool.cli.options import WRITES_RESULTS, Parsing, input_path
+from ibdtool.errors import UsageError, count_of
+
+_EACH = "Give one for all the tables, or one for each in their order."
+
+
+def _for_each(files: list[Path] | None, tables: int, option: str) -> list[Path | None]:
+    if files and len(files) not in (1, tables):
+        raise UsageError(f"{option} is given {len(files)} times for {count_of(tables, 'table')}. {_EACH}")
+    return [files[table % len(files)] if files else None for table in range(tables)]
+
+
+def merge(
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE…", help="The cohorts, in any formats.")],
+    *,
+    metadata: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"A sample sheet. {_EACH}")] = None,
+    sequences: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"The ASVs, as FASTA. {_EACH}")] = None,
+    taxonomy: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"Their lineages. {_EACH}")] = None,
+    identity: Annotated[float, typer.Option(metavar="SHARE", help="Cluster OTUs, as in 0.97. Needs vsearch.")] = 1.0,
+    rank: Rank = None,
+    exporting: Exporting,
+    overlap: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save each study's overlap with the others."), WRITES_RESULTS
+    ] = None,
+    parsing: Parsing,
+) -> None:
+    """Join cohorts into one table, unifying ASVs by sequence and taxa by lineage.
+
+    A sample with no study takes its file's name as one. Clashing sample IDs and mixed units are refused.
+
+    Example:
+
+        ibdtool merge a.biom b.qza c.tsv --metadata samples.xlsx -o cohorts.parquet
+        ibdtool merge a.tsv b.tsv --sequences a.fasta --sequences b.fasta --identity 0.97 -o otus.parquet
+    """
+    from ibdtool.tables.read import read_table
+    from ibdtool.tables.results import write_results
+    from ibdtool.taxa.merge import merge_tables
+
+    given = {"--metadata": metadata, "--taxonomy": taxonomy, "--sequences": sequences}
+    companions = zip(tables, *(_for_each(files, len(tables), option) for option, files in given.items()), strict=True)
+    cohorts = [
+        read_table(
+            input_path(path), replace(parsing.options("study"), metadata=sheet, taxonomy=lineages, sequences=fasta)
+        )
+        for path, sheet, lineages, fasta in companions
+    ]
+    merged = merge_tables(cohorts, identity=identity, rank=rank)
+    signal = "reads" if merged.table.unit == "counts" else "signal"
+    for study in merged.overlaps if len(merged.overlaps) > 1 else ():
+        say(
+            f"{study.study}: {count_of(study.samples, 'sample')}; {study.shared_features:,} of its "
+            f"{count_of(study.features, 'feature')} overlap with another study and hold {study.shared_signal:.1%} "
+            f"of its {signal}."
+        )
+    exporting.emit(merged.table)
+    if overlap:
+        write_results(merged.columns(), overlap)

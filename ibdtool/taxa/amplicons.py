@@ -1,0 +1,105 @@
+"""The steps of vsearch that work on a study's distinct sequences."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ibdtool.arrays import Ints
+from ibdtool.errors import TableError, name_some
+from ibdtool.parallel import run_tasks
+from ibdtool.tables.fasta import fasta_records
+from ibdtool.tables.features import lineage_ranks
+from ibdtool.tables.selection import slices
+from ibdtool.tables.sequences import COVERAGE, reverse_complement
+from ibdtool.tables.source import load_source
+from ibdtool.tables.taxonomy import SINTAX_CUTOFF, sintax_lineage
+from ibdtool.taxa.programs import Workshop, read_fields
+
+MAPPING_IDENTITY = 0.97
+_READS_PER_TASK = 2000
+
+
+def prepare_database(workshop: Workshop, path: Path) -> Path:
+    """A reference with its lineages as SINTAX wants them, from the headers of SINTAX, DADA2, SILVA or Greengenes."""
+
+    def label(header: str) -> str:
+        if ";" not in header:
+            raise TableError(
+                f"{path}: the header {name_some([header])} holds no lineage. Write it as >Bacteria;Firmicutes;… or "
+                ">ID;tax=d:Bacteria,p:Firmicutes,…"
+            )
+        lineage = header.partition("tax=")[2].partition(";")[0] or re.sub(r"^[^;\s]+\s+(?=[^;]*;)", "", header)
+        ranks = zip("dpcofgs", lineage_ranks(lineage), strict=False)
+        return ",".join(f"{letter}:{re.sub(r'[ ,;()]', '_', name)}" for letter, name in ranks if name)
+
+    records = enumerate(fasta_records(load_source(path)))
+    return workshop.save_fasta((f"{number};tax={label(header)};", dna) for number, (header, dna) in records)
+
+
+def orient(workshop: Workshop, sequences: Sequence[str], database: Path) -> list[str]:
+    """Each sequence on the reference's strand; "" for one that resembles nothing in it."""
+    verdicts = workshop.new_path(".tsv")
+    reads = workshop.save_fasta(enumerate(sequences))
+    workshop.vsearch("orienting the reads", orient=reads, db=database, tabbedout=verdicts)
+    strands = {int(fields[0]): fields[1] for fields in read_fields(verdicts)}
+    return [
+        sequence if strands.get(number) == "+" else reverse_complement(sequence) if strands.get(number) == "-" else ""
+        for number, sequence in enumerate(sequences)
+    ]
+
+
+def find_asvs(workshop: Workshop, sequences: Sequence[str], sizes: Ints, min_size: int) -> tuple[list[str], int]:
+    """The ASVs by UNOISE3 and UCHIME3, and the number of chimeras that were taken out."""
+    common = sorted(np.flatnonzero(sizes >= min_size).tolist(), key=lambda at: (-sizes[at], sequences[at]))
+    common = [at for at in common if "N" not in sequences[at]]
+    if not common:
+        return [], 0
+    # vsearch breaks ties by label, so labels follow the sequences' own order and not that of the files.
+    uniques = workshop.save_fasta((f"{rank:09};size={sizes[at]}", sequences[at]) for rank, at in enumerate(common))
+    denoised, real = workshop.new_path(".fasta"), workshop.new_path(".fasta")
+    workshop.vsearch("denoising", "sizein", "sizeout", cluster_unoise=uniques, minsize=min_size, centroids=denoised)
+    workshop.vsearch("removing chimeras", uchime3_denovo=denoised, nonchimeras=real)
+    found, kept = (re.findall(r">(\d+)", path.read_text(encoding="utf-8")) for path in (denoised, real))
+    return [sequences[common[rank]] for rank in sorted(map(int, kept))], len(found) - len(kept)
+
+
+def classify(workshop: Workshop, asvs: Sequence[str], database: Path, seed: int) -> list[str]:
+    """Each ASV's lineage by SINTAX; "" where not even its domain is sure."""
+    verdicts = workshop.new_path(".tsv")
+    workshop.vsearch(
+        "assigning taxonomy", sintax=workshop.save_fasta(enumerate(asvs)), db=database, tabbedout=verdicts,
+        strand="plus", sintax_cutoff=SINTAX_CUTOFF, randseed=seed % 2**31 + 1,  # 0 would ask for a random seed
+    )  # fmt: skip
+    lineages = {int(fields[0]): sintax_lineage(fields[1]) for fields in read_fields(verdicts)}
+    return [lineages.get(number, "") for number in range(len(asvs))]
+
+
+def _search(workshop: Workshop, database: Path, overlap: int, queries: Sequence[str]) -> Ints:
+    hits = workshop.new_path(".tsv")
+    workshop.vsearch(
+        "mapping the reads", usearch_global=workshop.save_fasta(enumerate(queries)), db=database, id=MAPPING_IDENTITY,
+        mincols=overlap, qmask="none", dbmask="none", userout=hits, userfields="query+target",
+    )  # fmt: skip
+    found = np.full(len(queries), -1, dtype=np.intp)
+    for query, target in read_fields(hits):
+        found[int(query)] = int(target)
+    return found
+
+
+def map_reads(workshop: Workshop, sequences: Sequence[str], asvs: Sequence[str], min_length: int) -> Ints:
+    """Each sequence's ASV, or -1: the equal one, else one within 97% identity, else the same for its other strand."""
+    exact = {asv: position for position, asv in enumerate(asvs)}
+    overlap = int(COVERAGE * min(min_length, *map(len, asvs)))  # identity leaves out the ends that stick out
+    search = partial(_search, workshop, workshop.save_fasta(enumerate(asvs)), overlap)
+    found = np.full(len(sequences), -1, dtype=np.intp)
+    for strand in (str, reverse_complement):
+        waiting = np.flatnonzero(found < 0)
+        found[waiting] = [exact.get(strand(sequences[at]), -1) for at in waiting.tolist()]
+        waiting = np.flatnonzero(found < 0)
+        queries = [strand(sequences[at]) for at in waiting.tolist()]
+        if tasks := [queries[part] for part in slices(len(queries), _READS_PER_TASK)]:
+            found[waiting] = np.concatenate(run_tasks(search, tasks, "Mapping reads"))
+    return found

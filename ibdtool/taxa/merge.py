@@ -1,0 +1,132 @@
+"""Joins cohorts into one table."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ibdtool.errors import TableError, UsageError, name_some
+from ibdtool.tables import limits
+from ibdtool.tables.classes import level_key, levels
+from ibdtool.tables.combine import combine_into
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.results import Columns
+from ibdtool.tables.source import file_stem
+from ibdtool.tables.summary import empty_samples, unit_name
+from ibdtool.taxa.ranks import aggregate
+from ibdtool.taxa.unify import unify_features
+
+log = logging.getLogger(__name__)
+
+LOWEST_IDENTITY = 0.75  # below this, vsearch's word search misses too many matches
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How much of one study is also found in another."""
+
+    study: str
+    samples: int
+    features: int
+    shared_features: int
+    shared_signal: float  # the share of its reads, or of its log2 peak heights, that is in shared features
+
+
+@dataclass(frozen=True)
+class Merged:
+    table: ProfileTable
+    overlaps: tuple[Overlap, ...]
+
+    def columns(self) -> Columns:
+        return {name: [getattr(overlap, name) for overlap in self.overlaps] for name in Overlap.__annotations__}
+
+
+def _labels(tables: Sequence[ProfileTable]) -> list[str]:
+    """A name for each table's study: its file's, its folder's where files are named alike, or else its number."""
+    stems = [file_stem(table.source) for table in tables]
+    folders = [Path(table.source).absolute().parent.name for table in tables]
+    numbered = [f"{stem}-{number}" for number, stem in enumerate(stems, 1)]
+    return next(names for names in (stems, folders, numbered) if len(set(map(level_key, names)) - {""}) == len(tables))
+
+
+def _refuse_mismatches(tables: Sequence[ProfileTable]) -> None:
+    owners: dict[str, ProfileTable] = {}
+    for table in tables:
+        if clashes := [sample for sample in table.samples if sample in owners]:
+            raise TableError(
+                f"{owners[clashes[0]].source} and {table.source} both have the sample ID {name_some(clashes)}. "
+                "Make the IDs unique before merging."
+            )
+        owners |= dict.fromkeys(table.samples, table)
+    first, *others = [table for table in tables if table.values.any()] or tables
+    for table in others:
+        if table.kind != first.kind:
+            raise TableError(f"{first.source} holds {first.kind}, but {table.source} holds {table.kind}.")
+        if unit_name(table) != unit_name(first):
+            raise TableError(
+                f"The units differ: {first.source} is {unit_name(first)}, but {table.source} is {unit_name(table)}. "
+                "Merge tables of one unit; ibdtool convert --relative makes proportions of either."
+            )
+
+
+def _annotations(tables: Sequence[ProfileTable], labels: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Every table's annotations, matched in any letter case, with a study for each sample that has none."""
+    names: dict[str, str] = {}
+    for name in ("study", *(name for table in tables for name in table.annotations)):
+        names.setdefault(name.casefold(), name)
+    merged: dict[str, list[str]] = {name: [] for name in names.values()}
+    for table, label in zip(tables, labels, strict=True):
+        for name, cells in merged.items():
+            own = table.annotations.get(table.find_annotation(name) or "", [""] * len(table))
+            cells += [cell if level_key(cell) else label for cell in own] if name == "study" else own
+    return {name: tuple(cells) for name, cells in merged.items()}
+
+
+def _overlaps(table: ProfileTable) -> tuple[Overlap, ...]:
+    studies, members, sizes = np.unique(levels(table, "study"), return_inverse=True, return_counts=True)
+    totals = np.zeros((len(studies), len(table.features)))
+    for study, values in zip(members.tolist(), table.values, strict=True):
+        totals[study] += values
+    shared = np.count_nonzero(totals, axis=0) > 1
+    return tuple(
+        Overlap(study, size, int((own > 0).sum()), int((own[shared] > 0).sum()), own[shared].sum() / (own.sum() or 1))
+        for study, size, own in zip(studies.tolist(), sizes.tolist(), totals, strict=True)
+    )
+
+
+def merge_tables(tables: Sequence[ProfileTable], *, identity: float = 1.0, rank: str | None = None) -> Merged:
+    """Stack the tables' samples, with a `study` from the file's name where a sample has none.
+
+    ASVs whose sequences agree over 90% of the shorter one become one feature, as do taxa of one lineage and peaks of
+    one channel and length. An `identity` below 1 goes on to cluster OTUs with vsearch; a `rank` instead sums each
+    table by lineage first. Clashing sample IDs and mixed units are refused.
+    """
+    if not LOWEST_IDENTITY <= identity <= 1:
+        raise UsageError(f"--identity {identity:g}: give a share from {LOWEST_IDENTITY} to 1, such as 0.97.")
+    if identity < 1 and rank:
+        raise UsageError("Choose either --identity or --rank.")
+    _refuse_mismatches(tables)
+    if identity < 1 and (bare := [table.source for table in tables if not table.sequences]):
+        raise TableError(f"--identity needs sequences, and there are none for {name_some(bare)}. Add --sequences FILE.")
+    labels = _labels(tables)
+    tables = [aggregate(table, rank) if rank else table for table in tables]
+    tables = [table.without_empty() if empty_samples(table) else table for table in tables]
+    unified = unify_features(tables, labels, identity)
+    samples = tuple(sample for table in tables for sample in table.samples)
+    limits.check_shape(len(samples), len(unified.features), "The merged table")
+    values = np.zeros((len(samples), len(unified.features)))
+    blocks = np.split(values, np.cumsum([len(table) for table in tables])[:-1])
+    for block, table, places in zip(blocks, tables, unified.places, strict=True):
+        combine_into(block, table, places)
+    steps = dict.fromkeys(step for table in tables for step in table.history)
+    step = f"merged from {', '.join(labels)}" + (f", as OTUs of {identity:.0%} identity" if identity < 1 else "")
+    table = ProfileTable(
+        samples, unified.features, values, tables[0].kind, tables[0].unit, _annotations(tables, labels),
+        unified.taxonomy, unified.sequences, (*steps, step), "the merged table",
+    )  # fmt: skip
+    overlaps = _overlaps(table)
+    if len(overlaps) > 1 and (alone := [overlap.study for overlap in overlaps if not overlap.shared_features]):
+        log.warning(f"No feature of {name_some(alone)} is in another study. Give --sequences, or merge at a --rank.")
+    return Merged(table, overlaps)

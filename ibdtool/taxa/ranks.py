@@ -1,0 +1,51 @@
+"""Sums a table's features at a taxonomic rank."""
+
+from dataclasses import replace
+
+from ibdtool.errors import TableError, UsageError, name_some
+from ibdtool.tables.combine import rename_features
+from ibdtool.tables.features import RANKS, UNMAPPED, feature_key, lineage_ranks
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.taxonomy import format_lineage
+
+UNASSIGNED = "Unassigned"
+
+
+def _lineage(table: ProfileTable, feature: str) -> tuple[str, ...]:
+    """From the taxonomy, or from a name that is itself a lineage. Empty where nothing is known."""
+    ranks = lineage_ranks(table.taxonomy.get(feature, feature))
+    known = feature in table.taxonomy or len(ranks) > 1 or feature.lower().startswith(("k__", "d__"))
+    return ranks if known and ranks[:1] not in [(UNASSIGNED,), ("unknown",), ("Unclassified",)] else ()
+
+
+def aggregate(table: ProfileTable, rank: str) -> ProfileTable:
+    """Add up the features that share a lineage down to `rank`, and name each sum by that lineage.
+
+    Every sample keeps its total: a feature that is classified less deeply counts toward its own lineage, with the
+    lower ranks left blank, and one with no lineage toward `Unassigned`.
+    """
+    table.require_kind("taxa", "--rank")
+    rank = "domain" if rank.casefold() == "kingdom" else rank.casefold()
+    if rank not in RANKS:
+        raise UsageError(f"--rank {rank!r}: choose one of {', '.join(RANKS)}.")
+    depth = RANKS.index(rank) + 1
+    lineages = [_lineage(table, feature) for feature in table.features]
+    deepest = max(map(len, lineages), default=0)
+    if not deepest:
+        raise TableError(
+            f"{table.source} has no lineages: its features are named like {name_some(table.features[:2])}. "
+            "Attach them with --taxonomy FILE."
+        )
+    if deepest < depth:
+        raise TableError(f"The lineages of {table.source} end at {RANKS[deepest - 1]}, above {rank}.")
+    names = [
+        format_lineage((*ranks, *[""] * depth)[:depth])
+        if any(ranks[:depth])
+        else UNMAPPED
+        if name == UNMAPPED
+        else UNASSIGNED
+        for name, ranks in zip(table.features, lineages, strict=True)
+    ]
+    spelling = {feature_key(name): name for name in sorted(set(names), reverse=True)}
+    bare = replace(table, taxonomy={}, sequences={}, history=(*table.history, f"summed by {rank}"))
+    return rename_features(bare, [spelling[feature_key(name)] for name in names])

@@ -1,0 +1,67 @@
+"""One sample's reads, merged by fastp and filtered by vsearch."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from ibdtool.taxa.fastq import Mates, count_pairs, is_gzipped, line_blocks
+from ibdtool.taxa.programs import Workshop
+
+
+@dataclass(frozen=True)
+class Filter:
+    trim: int  # bases cut from each end of a merged read, which removes the primers
+    max_errors: float  # expected, from the quality scores
+    min_length: int  # after trimming
+
+
+@dataclass(frozen=True)
+class CleanReads:
+    pairs: int
+    merged: int
+    sequences: Counter[str]
+
+
+def _link(workshop: Workshop, path: Path) -> Path:
+    """fastp goes by a file's ending to tell whether it is gzipped."""
+    link = workshop.new_path(".fastq.gz" if is_gzipped(path) else ".fastq")
+    link.symlink_to(path.resolve())
+    return link
+
+
+def _merge(workshop: Workshop, mates: Mates) -> tuple[Path, int]:
+    raw, mended = workshop.new_path(".fastq"), workshop.new_path(".fastq")
+    workshop.run(
+        "fastp", f"merging the reads of {mates.sample!r}", "merge", "dont_eval_duplication",
+        in1=_link(workshop, mates.forward), in2=_link(workshop, mates.reverse), merged_out=raw,
+        json=workshop.new_path(".json"), html=workshop.new_path(".html"), thread=1,
+    )  # fmt: skip
+    reads = 0
+    with mended.open("wb") as stream:
+        for lines in line_blocks(raw):
+            # fastp renames a merged read but leaves the old name on its third line, which vsearch refuses.
+            lines[2::4] = [b"+\n"] * (len(lines) // 4)
+            reads += len(lines) // 4
+            stream.writelines(lines)
+    raw.unlink()
+    return mended, reads
+
+
+def clean_reads(workshop: Workshop, settings: Filter, mates: Mates) -> CleanReads:
+    pairs = count_pairs(mates)
+    if not pairs:
+        return CleanReads(0, 0, Counter())
+    merged, reads = _merge(workshop, mates)
+    if not reads:
+        return CleanReads(pairs, 0, Counter())
+    kept = workshop.new_path(".fasta")
+    workshop.vsearch(
+        f"filtering the reads of {mates.sample!r}", fastq_filter=merged, fastaout=kept, fasta_width=0, fastq_qmax=93,
+        fastq_stripleft=settings.trim, fastq_stripright=settings.trim, fastq_maxee=settings.max_errors,
+        fastq_minlen=settings.min_length,
+    )  # fmt: skip
+    with kept.open("rb") as lines:
+        sequences = Counter(line.rstrip().upper().decode() for line in lines if not line.startswith(b">"))
+    merged.unlink()
+    kept.unlink()
+    return CleanReads(pairs, reads, sequences)

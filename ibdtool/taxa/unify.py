@@ -1,0 +1,146 @@
+"""Decides which features of several tables are the same: by sequence where there is one, else by name or lineage."""
+
+import hashlib
+import logging
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.arrays import Ints
+from ibdtool.errors import TableError, count_of, name_some
+from ibdtool.tables.features import feature_key, feature_sort_key, lineage_ranks
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.sequences import COVERAGE, unify_sequences
+from ibdtool.taxa.programs import open_workshop, read_fields
+
+log = logging.getLogger(__name__)
+
+_SERIAL = re.compile(r"(asv|z?otu|e?sv|seq|denovo|feature)[ .-]?\d+")  # a key that means something in one study only
+
+
+@dataclass(frozen=True)
+class Unified:
+    features: tuple[str, ...]
+    places: list[Ints]  # for each table, where each of its features goes
+    taxonomy: dict[str, str]
+    sequences: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Feature:
+    table: int
+    name: str
+    sequence: str
+    lineage: str
+    total: float
+
+
+def sequence_id(sequence: str) -> str:
+    """The name that QIIME 2 gives an ASV, which is the same in every study."""
+    return hashlib.md5(sequence.encode(), usedforsecurity=False).hexdigest()
+
+
+def _cluster_otus(sequences: list[str], identity: float) -> list[int]:
+    """Each sequence's centroid, taking them in the order given."""
+    with open_workshop("Clustering OTUs", "vsearch") as workshop:
+        clusters = workshop.new_path(".uc")
+        settings = {"id": identity, "query_cov": COVERAGE, "strand": "both", "qmask": "none", "minseqlength": 1}
+        reads = workshop.save_fasta(enumerate(sequences))
+        workshop.vsearch("clustering OTUs", "usersort", cluster_smallmem=reads, uc=clusters, **settings)
+        centroids = {int(fields[8]): int(fields[9]) for fields in read_fields(clusters) if fields[0] == "H"}
+    return [centroids.get(position, position) for position in range(len(sequences))]
+
+
+def _representatives(features: Sequence[_Feature], identity: float) -> dict[str, str]:
+    """Each sequence's representative: the longest of its cluster, and among those the most abundant."""
+    totals: dict[str, float] = {}
+    for feature in features:
+        if feature.sequence:
+            totals[feature.sequence] = totals.get(feature.sequence, 0) + feature.total
+    ordered = sorted(totals, key=lambda sequence: (-len(sequence), -totals[sequence], sequence))
+    chosen = {sequence: ordered[at] for sequence, at in zip(ordered, unify_sequences(ordered).tolist(), strict=True)}
+    if identity == 1:
+        return chosen
+    asvs = [sequence for sequence in ordered if chosen[sequence] == sequence]
+    centroids = {sequence: asvs[at] for sequence, at in zip(asvs, _cluster_otus(asvs, identity), strict=True)}
+    return {sequence: centroids[asv] for sequence, asv in chosen.items()}
+
+
+def _identities(features: Sequence[_Feature], representatives: Mapping[str, str]) -> list[str]:
+    """What each feature is: a representative sequence, which is in capitals, or else a key, which is not.
+
+    A feature with no sequence joins one that has, if its name is that sequence's hash or a name that only it bears.
+    """
+    bearers = {sequence_id(sequence): {chosen} for sequence, chosen in representatives.items()}
+    for feature in features:
+        if feature.sequence and not _SERIAL.fullmatch(key := feature_key(feature.name)):
+            bearers.setdefault(key, set()).add(representatives[feature.sequence])
+    alias = {key: next(iter(chosen)) for key, chosen in bearers.items() if len(chosen) == 1}
+    keys = [feature_key(feature.name) for feature in features]
+    return [
+        representatives.get(feature.sequence) or alias.get(key, key)
+        for feature, key in zip(features, keys, strict=True)
+    ]
+
+
+def _check_serial_names(groups: Mapping[str, list[_Feature]], tables: Sequence[ProfileTable]) -> None:
+    """One study's ASV1 is not another's. Without sequences, only the lineages can show that."""
+    shared = [members for key, members in groups.items() if len(members) > 1 and _SERIAL.fullmatch(key)]
+    for first, *others in shared:
+        for other in others:
+            pairs = zip(lineage_ranks(first.lineage), lineage_ranks(other.lineage), strict=False)
+            if any(one and two and feature_key(one) != feature_key(two) for one, two in pairs):
+                raise TableError(
+                    f"{first.name!r} has one lineage in {tables[first.table].source} and another in "
+                    f"{tables[other.table].source}, so they number their features apart. Give each its --sequences, "
+                    "or merge at a --rank."
+                )
+    if shared:
+        names = name_some((members[0].name for members in shared), 2)
+        log.warning(
+            f"Matched {count_of(len(shared), 'numbered feature')} by name alone: {names}. "
+            "That holds only if the tables were denoised together; otherwise give each its --sequences."
+        )
+
+
+def _name_groups(leaders: Mapping[str, _Feature], labels: Sequence[str]) -> dict[str, str]:
+    """A group takes its leader's name, with the study in front where two groups would share one."""
+    uses = Counter(feature_key(leader.name) for leader in leaders.values())
+    names = {
+        identity: leader.name if uses[feature_key(leader.name)] == 1 else f"{labels[leader.table]}__{leader.name}"
+        for identity, leader in leaders.items()
+    }
+    uses = Counter(map(feature_key, names.values()))
+    return {
+        identity: name if uses[feature_key(name)] == 1 else sequence_id(identity) for identity, name in names.items()
+    }
+
+
+def unify_features(tables: Sequence[ProfileTable], labels: Sequence[str], identity: float = 1.0) -> Unified:
+    """The features of the merged table. `labels` name the tables; below an `identity` of 1, ASVs become OTUs."""
+    features = [
+        _Feature(position, name, table.sequences.get(name, ""), table.taxonomy.get(name, ""), total)
+        for position, table in enumerate(tables)
+        for name, total in zip(table.features, table.values.sum(axis=0).tolist(), strict=True)
+    ]
+    identities = _identities(features, _representatives(features, identity))
+    groups: dict[str, list[_Feature]] = {}
+    # A group's leader comes first: the most abundant of those that have its representative sequence.
+    pairs = zip(identities, features, strict=True)
+    for found, feature in sorted(pairs, key=lambda pair: (pair[1].sequence != pair[0], -pair[1].total, pair[1].name)):
+        groups.setdefault(found, []).append(feature)
+    _check_serial_names(groups, tables)
+    names = _name_groups({found: members[0] for found, members in groups.items()}, labels)
+    order = sorted(names, key=lambda found: feature_sort_key(names[found]))
+    place = {found: position for position, found in enumerate(order)}
+    places = np.array([place[found] for found in identities], dtype=np.intp)
+    lineages = {found: next(filter(None, (member.lineage for member in groups[found])), "") for found in order}
+    return Unified(
+        tuple(names[found] for found in order),
+        np.split(places, np.cumsum([len(table.features) for table in tables])[:-1]),
+        {names[found]: lineage for found, lineage in lineages.items() if lineage},
+        {names[found]: found for found in order if groups[found][0].sequence},
+    )
