@@ -12,7 +12,7 @@ import numpy as np
 CHANNELS = ("Bacteroidetes", "FAFV", "Proteobacteria")
 LENGTHS = 1200
 DETECTION_LIMIT, SATURATION = 6.0, 15.0
-SEVERITY = {"healthy": 0.0, "CD": 0.9, "UC": 1.15}
+SEVERITY = {"healthy": 0.0, "CD": 0.9, "UC": 1.15, "severe UC": 1.8}
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def main(folder: Path) -> None:
     ):
         again = measure_again(profiles[:count], rng, **instrument)
         write_peaks(folder / file, names[:count], again, diagnoses[:count])
-    write_peaks(folder / "sample.csv", ["synthetic-patient"], draw_profiles(population, ["UC"], rng), None)
+    write_peaks(folder / "sample.csv", ["synthetic-patient"], draw_profiles(population, ["severe UC"], rng), None)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,9 @@ Control = Annotated[
     list[str] | None,
     typer.Option(metavar="VALUE", help="A label that is a control. Repeatable; optional if one other label remains."),
 ]
+Study = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that names each study.", show_default="study")
+]
 Covariates = Annotated[
     list[str] | None, typer.Option("--covariate", metavar="COLUMN", help="A clinical column to include. Repeatable.")
 ]
@@ -135,9 +138,7 @@ class Labelling(OptionGroup):
     label: Label = None
     case: Case = None
     control: Control = None
-    study: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that names each study.", show_default="study")
-    ] = None
+    study: Study = None
     subject: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that names each person.", show_default="subject")
     ] = None
@@ -173,7 +174,9 @@ class Labelling(OptionGroup):
 
     def read(self, reading: Reading, path: Path | None, *named_columns: str | None) -> "ProfileTable":
         """The table, with its bins applied."""
-        table = reading.read(path, *self.columns(), *named_columns)
+        return self.binned(reading.read(path, *self.columns(), *named_columns))
+
+    def binned(self, table: "ProfileTable") -> "ProfileTable":
         for cut in self.bins():
             table = cut.apply(table)
         return table

@@ -23,5 +23,7 @@ class Linear:
         log_odds: Floats = np.einsum("ij,j->i", np.ascontiguousarray(x), self.weights) + self.intercept
         return log_odds
 
+    output = log_odds
+
     def probability(self, x: Floats) -> Floats:
         return sigmoid(self.log_odds(x))

@@ -44,7 +44,8 @@ class Trees:
     def output(self, x: Floats) -> Floats:
         step = max(1, _PATHS_PER_BLOCK // len(self.roots))
         blocks = [self._block_sums(x[start : start + step]) for start in range(0, len(x), step)]
-        return np.concatenate([np.empty(0), *blocks]) + self.offset
+        # Rounded, so that 250 votes of 500 are exactly 0.5 in whatever order they were added.
+        return (np.concatenate([np.empty(0), *blocks]) + self.offset).round(12)
 
     def probability(self, x: Floats) -> Floats:
         return sigmoid(self.output(x)) if self.boosted else np.clip(self.output(x), 0, 1)

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.options import WRITES_RESULTS, Cores, ModelFile, Pictures, Reading, ResultsOutput, Seed, Study, Table
+from ibdtool.defaults import SEED
+
+
+def explain(
+    table: Table = None,
+    *,
+    model: ModelFile,
+    output: ResultsOutput = None,
+    ranking: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the features, ranked, with their direction."),
+        WRITES_RESULTS,
+    ] = None,
+    per_study: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the top features' prevalence per study, with Kruskal-Wallis tests."),
+        WRITES_RESULTS,
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Features to show and to test.")] = 20,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Give prevalence apart for each value of this column, such as CD and UC."),
+    ] = None,
+    study: Study = None,
+    orders: Annotated[
+        int, typer.Option(min=2, metavar="N", help="Orders of features to walk, where values are sampled.")
+    ] = 16,
+    seed: Seed = SEED,
+    pictures: Pictures,
+    reading: Reading,
+    cores: Cores,
+) -> None:
+    """Shapley values: how much each feature moved each sample's probability.
+
+    A sample's values and the base add up to its log odds. They are exact for trees and linear models.
+
+    Example:
+
+        ibdtool explain --model rf.joblib demo/cohort.csv --ranking features.tsv --report explain.html
+    """
+    from ibdtool.cli.output import emit_results, show_columns
+    from ibdtool.cli.scoring import read_for_model
+    from ibdtool.model import explanation
+    from ibdtool.model.file import load_model
+    from ibdtool.tables.results import write_results
+
+    saved = load_model(model)
+    result = explanation.explain(
+        saved, read_for_model(saved, reading, table, label, study or "study"), orders=orders, seed=seed
+    )
+    ranked = result.ranking(saved.provenance.classes)
+    wanted = per_study or pictures.wanted or label or study
+    prevalence = explanation.prevalence_by_study(result, study=study, label=label, top=top) if wanted else []
+    if ranking:
+        write_results(ranked, ranking)
+    if per_study:
+        write_results(explanation.prevalence_columns(prevalence), per_study)
+    shown = {name: column[:top] for name, column in ranked.items() if name != "feature"}
+    title = "The features that moved the answers most" + (" (synthetic data)" if result.sheet.is_synthetic else "")
+    emit_results(result.columns(), output, lambda: show_columns(shown, title, top))
+    if pictures.wanted:
+        from ibdtool.report.explanation import explanation_page
+
+        pictures.write(explanation_page(saved, result, prevalence, top))

@@ -1,0 +1,30 @@
+from ibdtool.cli.learning import Classifiers, Learning, Validating
+from ibdtool.cli.options import Cluster, Labelling, Pictures, Reading, ResultsOutput, Table
+
+
+def loso(
+    table: Table = None,
+    *,
+    labelling: Labelling,
+    classifiers: Classifiers = None,
+    learning: Learning,
+    output: ResultsOutput = None,
+    validating: Validating,
+    pictures: Pictures,
+    reading: Reading,
+    cluster: Cluster,
+) -> None:
+    """Leave one study out: what a model would do at the next hospital.
+
+    Each study is scored as predict would score it, by the model that train would fit on the others.
+
+    Example:
+
+        ibdtool loso demo/asv.tsv --metadata demo/asv_samples.tsv --label state --case active --control healthy
+    """
+    from ibdtool.evaluate import comparison
+
+    recipes = learning.recipes(classifiers, labelling)
+    cohort = labelling.cohort(reading, table, validating.subtype, *recipes[0].covariates)
+    validating.check(cohort)
+    validating.emit(comparison.loso(cohort, recipes, permutations=validating.permutations), output, pictures)

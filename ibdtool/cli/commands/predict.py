@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.options import ModelFile, Pictures, Reading, ResultsOutput, Seed, assignments
+from ibdtool.defaults import SEED
+
+SOME_INVALID = 3
+
+
+def predict(
+    tables: Annotated[
+        list[Path] | None, typer.Argument(metavar="[TABLE]...", help="Profile tables; - or nothing reads a pipe.")
+    ] = None,
+    *,
+    model: ModelFile,
+    output: ResultsOutput = None,
+    prevalence: Annotated[
+        float, typer.Option(metavar="P", help="Restate the probability for a population with this share of cases.")
+    ] = 0.5,
+    stability: Annotated[
+        bool, typer.Option("--stability", help="Add the share of perturbed copies that keep the call.")
+    ] = False,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="COLUMN=VALUE", help="Answer as if a covariate had this value. Repeatable."),
+    ] = None,
+    seed: Seed = SEED,
+    pictures: Pictures,
+    reading: Reading,
+) -> None:
+    """Give each sample a probability and a call: positive, negative, indeterminate or invalid.
+
+    The exit status is 3 if every row was written but some sample failed quality control.
+
+    Example:
+
+        ibdtool predict --model rf.joblib demo/sample.csv
+    """
+    from ibdtool.cli.messages import say
+    from ibdtool.cli.output import emit_results
+    from ibdtool.cli.scoring import read_for_model, show_answers
+    from ibdtool.errors import count_of
+    from ibdtool.model.answers import ASSOCIATION, answer
+    from ibdtool.model.file import load_model
+
+    saved, settings = load_model(model), assignments(changes, "--set")
+    profiles = (read_for_model(saved, reading, path) for path in ([*tables] if tables else [None]))
+    answers = answer(saved, profiles, prevalence=prevalence, changes=settings, stability=stability, seed=seed)
+    if pictures.wanted:
+        from ibdtool.model.sheets import sample_sheets
+        from ibdtool.report.prediction import prediction_page
+
+        pictures.write(prediction_page(saved, answers, sample_sheets(saved, answers, seed)))
+    emit_results(answers.columns(), output, lambda: show_answers(saved, answers))
+    if settings:
+        say(ASSOCIATION)
+    if saved.provenance.synthetic:
+        say("This model was trained on synthetic data: its answers say nothing about a patient.")
+    if answers.invalid:
+        say(f"{count_of(answers.invalid, 'sample')} failed quality control.")
+        raise typer.Exit(SOME_INVALID)

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdtool.cli.command import Writes
+from ibdtool.cli.learning import CLASSIFIERS, DEFAULT_CLASSIFIER, Learning, show_performance
+from ibdtool.cli.options import Cluster, Labelling, Reading, Table
+
+
+def train(
+    table: Table = None,
+    *,
+    labelling: Labelling,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write."), Writes()],
+    classifier: Annotated[
+        str | None, typer.Option(metavar="NAME", help=CLASSIFIERS, show_default=DEFAULT_CLASSIFIER)
+    ] = None,
+    learning: Learning,
+    reading: Reading,
+    cluster: Cluster,
+) -> None:
+    """Fit a model, and measure how it does on samples that it has not seen.
+
+    The measure is leave-one-study-out where there are several studies, else cross-validation grouped by subject.
+
+    Example:
+
+        ibdtool train demo/cohort.csv --label status --case IBD -o rf.joblib
+    """
+    from ibdtool.cli.messages import say
+    from ibdtool.cli.output import emit_results
+    from ibdtool.model.card import verdict
+    from ibdtool.model.file import save_model
+    from ibdtool.model.performance import performance_columns
+    from ibdtool.train import validation
+
+    if str(output) == "-":
+        raise typer.BadParameter("a model is saved to a file, not to a pipe.", param_hint="--output")
+    (recipe,) = learning.recipes([classifier], labelling)
+    model = save_model(validation.train(labelling.cohort(reading, table, *recipe.covariates), recipe), output)
+    performance, name = model.performance, model.provenance.classifier
+    assert performance is not None
+    title = f"{name}: {performance.method}"
+    emit_results(performance_columns({name: performance}), None, lambda: show_performance(performance, title))
+    say(" ".join(verdict(performance)))
+    if not performance.beats_chance:
+        say("predict will therefore make no positive or negative call with this model.")
+    say(f"Wrote {output}{', trained on synthetic data' if model.provenance.synthetic else ''}.")

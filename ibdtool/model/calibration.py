@@ -1,0 +1,33 @@
+"""From a raw score to a probability and a call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Texts
+from ibdtool.model.linear import sigmoid
+
+POSITIVE, NEGATIVE, INDETERMINATE, INVALID = CALLS = ("positive", "negative", "indeterminate", "invalid")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """probability = sigmoid(slope × output + intercept), at a prevalence of 50%."""
+
+    slope: float
+    intercept: float
+    negative_below: float
+    positive_from: float
+    beats_chance: bool  # a model that does not makes no confident call
+
+    def probability(self, output: Floats) -> Floats:
+        return sigmoid(self.slope * output + self.intercept)
+
+    def calls(self, probability: Floats) -> Texts:
+        sure = [probability >= self.positive_from, probability < self.negative_below]
+        return np.select([side & self.beats_chance for side in sure], [POSITIVE, NEGATIVE], INDETERMINATE)
+
+
+def at_prevalence(probability: Floats, prevalence: float) -> Floats:
+    """Bayes' rule: restate a probability at 50% prevalence for a population where this share are cases."""
+    return probability * prevalence / (probability * prevalence + (1 - probability) * (1 - prevalence))

@@ -1,0 +1,141 @@
+"""A model and its performance, in plain words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ibdtool.errors import count_of
+from ibdtool.model.calibration import at_prevalence
+from ibdtool.model.model import Model
+from ibdtool.model.peak_profile import PeakProfile
+from ibdtool.model.performance import Performance, Scores
+
+
+def percent(share: float) -> str:
+    """A probability for people. It never reads as certain."""
+    return (
+        "n/a" if math.isnan(share) else "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+    )
+
+
+def rate(share: float) -> str:
+    return "n/a" if math.isnan(share) else f"{share:.0%}"
+
+
+def auc_words(scores: Scores) -> str:
+    return f"AUC {scores.auc:.2f} (95% interval {scores.auc_low:.2f} to {scores.auc_high:.2f})"
+
+
+def calls_words(pooled: Scores) -> str:
+    if math.isnan(pooled.call_sensitivity) and math.isnan(pooled.call_specificity):
+        return "no sample got a positive or negative call"
+    return (
+        f"{rate(pooled.indeterminate)} indeterminate; the other calls had a sensitivity of "
+        f"{rate(pooled.call_sensitivity)} and a specificity of {rate(pooled.call_specificity)}"
+    )
+
+
+def verdict(performance: Performance) -> list[str]:
+    """What a validation means for someone who wants to use the model, a sentence or two each."""
+    headline, scored = performance.headline, [row for row in performance.studies if not math.isnan(row.auc)]
+    over = f", as the mean of {len(scored)} studies" if len(scored) > 1 else ""
+    measured = f"{auc_words(headline)} by {performance.method}{over}"
+    if not performance.beats_chance:
+        return [
+            f"No better than chance: {measured}.",
+            "These data do not show that such a model can tell the classes apart.",
+        ]
+    grade = (
+        "Strong"
+        if headline.auc >= 0.9
+        else "Good"
+        if headline.auc >= 0.8
+        else "Modest"
+        if headline.auc >= 0.7
+        else "Weak"
+    )
+    sentences = [f"{grade} separation: {measured}."]
+    if performance.across_studies and len(scored) > 1:
+        worst, best = min(scored, key=lambda row: row.auc), max(scored, key=lambda row: row.auc)
+        sentences.append(
+            f"Unseen studies ranged from {worst.auc:.2f} ({worst.study}) to {best.auc:.2f} ({best.study})."
+        )
+    elif not performance.across_studies:
+        sentences.append("No study was held out, so expect less at another hospital.")
+    return [*sentences, f"Calls: {calls_words(performance.rows[-1])}."]
+
+
+def _quality_words(model: Model) -> str:
+    quality = model.quality
+    checks = [f"at least {quality.least_amount:,.0f} {'peaks' if model.kind == 'peaks' else 'reads'}"]
+    checks += [f"peaks in {', '.join(quality.required_channels)}"] if quality.required_channels else []
+    checks += ["most signal on known features"]
+    checks += [f"resemblance at least {quality.least_resemblance:.2f}"] if quality.least_resemblance > -math.inf else []
+    return "; ".join(checks)
+
+
+def cutoff_words(model: Model, prevalence: float = 0.5) -> str:
+    calibration = model.calibration
+    if not calibration.beats_chance:
+        return "always indeterminate, because the model did no better than chance"
+    between = ", indeterminate between" if calibration.negative_below < calibration.positive_from else ""
+    low, high = at_prevalence(np.array([calibration.negative_below, calibration.positive_from]), prevalence)
+    digits = 0 if 0.1 <= prevalence <= 0.9 else 1
+    return f"negative below {low:.{digits}%}, positive from {high:.{digits}%}{between}"
+
+
+def model_line(model: Model) -> str:
+    """Which model this is, and how far to trust it."""
+    validated = f", AUC {model.performance.headline.auc:.2f} by {model.performance.method}" if model.performance else ""
+    return f"{model.provenance.classifier} {model.checksum[:12]}{validated}"
+
+
+def performance_facts(model: Model) -> Sequence[tuple[str, str]]:
+    if model.performance is None:
+        return []
+    headline, pooled = model.performance.headline, model.performance.rows[-1]
+    chance = "" if model.performance.beats_chance else ": no better than chance"
+    invalid = f"{rate(pooled.invalid_cases)} of cases, {rate(pooled.invalid_controls)} of controls"
+    return [
+        ("Validation", model.performance.method),
+        ("Performance", f"{auc_words(headline)}, balanced accuracy {headline.balanced_accuracy:.2f}{chance}"),
+        ("Calls in validation", calls_words(pooled)),
+        ("Invalid in validation", invalid),
+    ]
+
+
+def model_facts(model: Model) -> list[tuple[str, str]]:
+    """The model's card."""
+    made, encoder = model.provenance, model.predictor.encoder
+    features = f"{len(model.features):,} {'peak positions' if model.kind == 'peaks' else 'taxa'}"
+    if len(encoder.selected) < len(model.features):
+        features += f", of which {len(encoder.selected):,} are scored"
+    if isinstance(encoder.profile, PeakProfile):
+        tolerance = encoder.profile.tolerance
+        features += (
+            f"; tolerant to shifts of {tolerance} nt and to lost peaks" if tolerance else "; no tolerance to shifts"
+        )
+    covariates = [
+        f"{covariate.column} ({', '.join(names)})"
+        if (names := covariate.cut.names if covariate.cut else covariate.levels)
+        else covariate.column
+        for covariate in encoder.covariates
+    ]
+    studies = count_of(made.studies, "study", "studies")
+    trained = f"{count_of(made.cases, 'case')} and {count_of(made.controls, 'control')} in {studies}"
+    return [
+        (
+            "Question",
+            f"{made.classes.label}: {made.classes.case_name} (positive) or {made.classes.control_name} (negative)",
+        ),
+        ("Classifier", f"{made.classifier}: {made.description}"),
+        ("Trained on", trained + (" of SYNTHETIC data: not for patients" if made.synthetic else "")),
+        ("Features", features),
+        *([("Covariates", "; ".join(covariates))] if covariates else []),
+        *performance_facts(model),
+        ("Cut-offs", f"{cutoff_words(model)} (probabilities at 50% prevalence)"),
+        ("Quality control", _quality_words(model)),
+        ("Made by", f"ibdtool {made.ibdtool_version}, seed {made.seed}"),
+        *([("Checksum", model.checksum)] if model.checksum else []),
+    ]

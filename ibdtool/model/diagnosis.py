@@ -1,0 +1,91 @@
+"""What a model says about each sample."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.arrays import Bools, Floats, Texts
+from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
+from ibdtool.model.calibration import INVALID, at_prevalence
+from ibdtool.model.model import Model
+from ibdtool.model.signal import Matched, Signal
+from ibdtool.tables.classes import levels
+from ibdtool.tables.profile import ADJUSTED, ProfileTable
+from ibdtool.tables.results import Column
+
+log = logging.getLogger(__name__)
+
+NO_BETTER_THAN_CHANCE = "the model did no better than chance in validation"
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """An entry per sample, in the table's order."""
+
+    samples: tuple[str, ...]
+    probability: Floats  # of the case class at `prevalence`; NaN for an invalid sample
+    calls: Texts  # positive, negative, indeterminate or invalid
+    reasons: tuple[str, ...]  # why the call is not a confident one
+    prevalence: float
+    matched: Matched
+
+    @property
+    def invalid(self) -> Bools:
+        invalid: Bools = self.calls == INVALID
+        return invalid
+
+    def columns(self) -> dict[str, Column]:
+        return {"sample": self.samples, "probability": self.probability, "call": self.calls, "reasons": self.reasons}
+
+
+def refuse_adjusted(table: ProfileTable) -> None:
+    if table.marked(ADJUSTED).any():
+        raise AnalysisError(
+            f"{table.source} is batch-adjusted, so each row carries information from the others, and a new patient's "
+            "sample would not. Use the table as it was, and give --adjust-batch to train, evaluate or loso."
+        )
+
+
+def match_table(model: Model, table: ProfileTable) -> Matched:
+    """A table as the model sees it, after checking that the model can read such a table at all."""
+    table.require_kind(model.kind, "This model")
+    refuse_adjusted(table)
+    return model.predictor.match(Signal.of(table))
+
+
+def judge(model: Model, matched: Matched, output: Floats) -> tuple[Floats, Texts, tuple[str, ...]]:
+    """Each sample's calibrated probability (an invalid one's too), its call, and the reasons."""
+    encoder = model.predictor.encoder
+    faults = model.quality.reasons(matched, encoder.profile)
+    for covariate in encoder.covariates:
+        for found, problem in zip(faults, covariate.problems(matched.signal.sheet), strict=True):
+            found.extend([problem] if problem else [])
+    probability = model.calibration.probability(output)
+    calls = np.where([bool(found) for found in faults], INVALID, model.calibration.calls(probability))
+    caveat = "" if model.calibration.beats_chance else NO_BETTER_THAN_CHANCE
+    return probability, calls, tuple("; ".join(found) or caveat for found in faults)
+
+
+def _note_gaps(model: Model, matched: Matched) -> None:
+    signal = matched.signal
+    if len(signal.rows) and (matched.known < 0).all():
+        theirs = name_some([signal.features[column] for column in np.flatnonzero(signal.carriers)], 3)
+        log.warning(
+            f"{signal.sheet.source} has no feature in common with the model. It has {theirs}; "
+            f"the model has {name_some(model.features, 3)}."
+        )
+    for column in model.covariates:
+        if missing := levels(signal.sheet, column).tolist().count(""):
+            log.warning(f"{column!r} is missing for {count_of(missing, 'sample')}: the training mean stands in.")
+
+
+def predict(model: Model, table: ProfileTable, *, prevalence: float = 0.5) -> Diagnosis:
+    """Score each sample alone. `prevalence` restates the probability for a population, and never changes the call."""
+    if not 0 < prevalence < 1:
+        raise UsageError(f"--prevalence {prevalence:g} is out of range: give a share between 0 and 1, such as 0.05.")
+    matched = match_table(model, table)
+    probability, calls, reasons = judge(model, matched, model.predictor.output(matched))
+    _note_gaps(model, matched)
+    probability = np.where(calls == INVALID, np.nan, at_prevalence(probability, prevalence))
+    return Diagnosis(table.samples, probability, calls, reasons, prevalence, matched)

@@ -1,0 +1,152 @@
+"""The model file: a pickle of plain data, which `joblib.load` opens and which can run no code.
+
+It is a dict of `format`, `format_version`, `checksum`, `model` (JSON text) and `arrays` (the bytes that the JSON points
+to). The names of the classes below and of their fields are the format: a change needs a new version and a migration.
+"""
+
+import hashlib
+import io
+import json
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ibdtool.errors import ModelError
+from ibdtool.model.calibration import Calibration
+from ibdtool.model.covariates import Covariate
+from ibdtool.model.linear import Linear
+from ibdtool.model.model import Model, Provenance, ReferenceRange
+from ibdtool.model.peak_profile import PeakProfile
+from ibdtool.model.performance import Performance, Scores
+from ibdtool.model.predictor import Encoder, Predictor
+from ibdtool.model.quality import Quality
+from ibdtool.model.scorers import Bayes, Blend, Kernel, Neighbours, Network, Vote
+from ibdtool.model.taxa_profile import TaxaProfile
+from ibdtool.model.trees import Trees
+from ibdtool.tables.atomic import atomic_path
+from ibdtool.tables.bins import Bin
+from ibdtool.tables.classes import Classes
+
+FORMAT = "ibdtool model"
+FORMAT_VERSION = 1
+MOST_BYTES = 1 << 30
+
+_PARTS: dict[str, Any] = {
+    part.__name__: part
+    for part in (
+        Bayes, Bin, Blend, Calibration, Classes, Covariate, Encoder, Kernel, Linear, Model, Neighbours, Network,
+        PeakProfile, Performance, Predictor, Provenance, Quality, ReferenceRange, Scores, TaxaProfile, Trees, Vote,
+    )
+}  # fmt: skip
+
+
+def _to_plain(part: Any, arrays: list[bytes]) -> object:
+    if isinstance(part, np.ndarray):
+        dtype = part.dtype.newbyteorder("<")
+        arrays.append(part.astype(dtype).tobytes())
+        return {"type": "array", "dtype": dtype.str, "shape": part.shape, "index": len(arrays) - 1}
+    if isinstance(part, Mapping):
+        return {"type": "mapping", "keys": list(part), "values": list(part.values())}
+    if isinstance(part, tuple):
+        return [_to_plain(item, arrays) for item in part]
+    if (name := type(part).__name__) in _PARTS:
+        return {"type": name} | {field.name: _to_plain(getattr(part, field.name), arrays) for field in fields(part)}
+    return part.item() if isinstance(part, np.generic) else part
+
+
+def _from_plain(plain: dict[str, Any], arrays: Sequence[bytes]) -> object:
+    name = plain.pop("type")
+    if name == "array":
+        return np.frombuffer(arrays[plain["index"]], plain["dtype"]).reshape(plain["shape"])
+    if name == "mapping":
+        return dict(zip(plain["keys"], plain["values"], strict=True))
+    return _PARTS[name](**{field: tuple(item) if isinstance(item, list) else item for field, item in plain.items()})
+
+
+def _checksum(text: str, arrays: Sequence[bytes]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for array in arrays:
+        digest.update(array)
+    return digest.hexdigest()
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> Model:
+    """Write the file atomically, and give the model back with its checksum."""
+    arrays: list[bytes] = []
+    text = json.dumps(_to_plain(replace(model, checksum=""), arrays), separators=(",", ":"))
+    checksum = _checksum(text, arrays)
+    content = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "checksum": checksum,
+        "model": text,
+        "arrays": arrays,
+    }
+    pickled = pickle.dumps(content, protocol=4)
+    if len(pickled) > MOST_BYTES:
+        raise ModelError(f"The model is past the limit of {MOST_BYTES >> 20} MB. Use --select or another classifier.")
+    with atomic_path(Path(path)) as draft:
+        draft.write_bytes(pickled)
+    return replace(model, checksum=checksum)
+
+
+class _CodeError(Exception):
+    pass
+
+
+# The Python unpickler, as joblib uses: in the C one, a damaged memo index can allocate gigabytes.
+class _PlainUnpickler(pickle._Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise _CodeError
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether this is a pickle, which no table is."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".joblib" or file.read(2) in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+
+def _unpickle(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ModelError(f"{path} is past the limit of {MOST_BYTES >> 20} MB for a model.")
+        pickled = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+    try:
+        content = _PlainUnpickler(io.BytesIO(pickled)).load()
+    except _CodeError:
+        raise ModelError(
+            f"{path} is not an ibdtool model: it is a pickle that would run code, so it was not opened. "
+            "Make a model with ibdtool train."
+        ) from None
+    except Exception as error:  # the pickle module may raise anything on bytes that are no pickle
+        raise ModelError(f"{path} is damaged, or not an ibdtool model. Copy it again, or train a new one.") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ModelError(f"{path} is not an ibdtool model. Make one with ibdtool train.")
+    return content
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a model, checking its format version and checksum. Nothing in the file is run."""
+    content = _unpickle(Path(path))
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ModelError(
+            f"{path} has the newer model format {version}, and this ibdtool reads {FORMAT_VERSION}. Upgrade ibdtool."
+        )
+    try:
+        text, arrays = content["model"], content["arrays"]
+        if version != FORMAT_VERSION or _checksum(text, arrays) != content["checksum"]:
+            raise ValueError("wrong checksum")
+        model: Model = json.loads(text, object_hook=lambda plain: _from_plain(plain, arrays))
+        return replace(model, checksum=content["checksum"])
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is damaged: its content does not match its checksum. Copy it again.") from error

@@ -1,0 +1,119 @@
+"""How a model reads peaks: by position, or with tolerance, as the known peak that each most probably is."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Ints
+from ibdtool.model.signal import Matched, Signal
+from ibdtool.tables.features import parse_peak
+
+_LARGEST_OFFSET = 3  # nt by which a whole profile may be sized too long or too short
+_OFFSET_COST = 6.0  # in log likelihood, so that a profile with few peaks is not moved on a whim
+_SHIFT_RATES = (0.06, 0.25, 0.5)
+_HEIGHT_SD = 2.2  # log2 RFU, around a known peak's usual height
+_ROUNDS = 3
+_SAMPLES_PER_BLOCK = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class PeakProfile:
+    """A value is the peak's height in log2 RFU. Each sample is matched alone."""
+
+    features: tuple[str, ...]
+    tolerance: int  # nt; 0 takes positions as they are
+    prevalence: Floats  # of each feature, in training
+    height: Floats  # its mean height where present
+    stray: float  # the chance of a peak at a position that training never saw
+
+    @cached_property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(peak.channel for peak in map(parse_peak, self.features) if peak))
+
+    @cached_property
+    def _margin(self) -> int:
+        return _LARGEST_OFFSET + self.tolerance
+
+    @cached_property
+    def _stride(self) -> int:
+        return max(peak.length for peak in map(parse_peak, self.features) if peak) + 4 * self._margin + 2
+
+    def places(self, names: tuple[str, ...]) -> Ints:
+        """Positions on one line that holds every channel in turn, with gaps. An unknown channel comes last."""
+        number = {channel.casefold(): position for position, channel in enumerate(self.channels)}
+        places = []
+        for channel, length in (parse_peak(name) or ("", 0) for name in names):
+            start = number.get(channel.casefold(), len(number)) * self._stride + self._margin
+            places.append(start + min(length, self._stride - 2 * self._margin - 1))
+        return np.array(places, dtype=np.intp)
+
+    def channel_of(self, signal: Signal) -> Ints:
+        """Each cell's position in `channels`, or one past the last."""
+        return (self.places(signal.features) // self._stride)[signal.columns]
+
+    @cached_property
+    def _feature_at(self) -> Ints:
+        feature_at = np.full((len(self.channels) + 1) * self._stride, -1)
+        feature_at[self.places(self.features)] = np.arange(len(self.features))
+        return feature_at
+
+    def _along_line(self, amounts: Floats, elsewhere: float) -> Floats:
+        return np.take(np.append(amounts, elsewhere), self._feature_at)
+
+    @cached_property
+    def _shift_chances(self) -> Floats:
+        """Rates × steps: the chance that a peak has moved by each step from −tolerance to tolerance."""
+        rates = np.array(_SHIFT_RATES)[:, None]
+        return np.where(np.arange(-self.tolerance, self.tolerance + 1) == 0, 1 - rates, rates / (2 * self.tolerance))
+
+    def _sizing(self, rows: Ints, places: Ints) -> tuple[Ints, Ints]:
+        """For each cell, its sample's most likely whole-profile offset and rate of shifts."""
+        expected = self._along_line(self.prevalence, 0) + self.stray
+        fits = [np.log(np.convolve(expected, chances, "same")) for chances in self._shift_chances]
+        offsets = np.arange(-_LARGEST_OFFSET, _LARGEST_OFFSET + 1)
+        likelihood = [
+            np.bincount(rows, fit[places - offset]) - _OFFSET_COST * (offset != 0) for offset in offsets for fit in fits
+        ]
+        # Rounded, so that a tie does not turn on the order of a sum.
+        offset, rate = np.divmod(np.round(likelihood, 6).argmax(axis=0)[rows], len(fits))
+        return offsets[offset], rate
+
+    def _origins(self, rows: Ints, places: Ints, heights: Floats) -> Ints:
+        """Where each peak most probably belongs.
+
+        A peak weighs each nearby position by the chance of that shift, the odds that a sample has a peak there, and the
+        fit of its height. A position explains one peak at most, which belief propagation enforces (Williams and Lau
+        2014, IEEE Trans Aerosp Electron Syst 50:2942).
+        """
+        offset, rate = self._sizing(rows, places)
+        candidates = places - offset + np.arange(-self.tolerance, self.tolerance + 1)[:, None]
+        odds = self._along_line(self.prevalence / (1.05 - self.prevalence), 0)[candidates]
+        misfit = (heights - self._along_line(self.height, 0)[candidates]) / _HEIGHT_SD
+        weight = self._shift_chances.T[:, rate] * (odds / (1 + misfit**2 / 4) ** 2.5 + self.stray)
+        slot = rows * len(self._feature_at) + candidates
+        slot = np.unique(slot, return_inverse=True)[1].reshape(slot.shape)
+        belief = weight
+        for _ in range(_ROUNDS):
+            claim = weight / (belief.sum(axis=0) - belief + 1e-9)
+            belief = weight / (1 + np.maximum(np.bincount(slot.ravel(), claim.ravel())[slot] - claim, 0))
+        origins: Ints = candidates[belief.astype(np.float32).argmax(axis=0), np.arange(len(rows))]
+        return origins
+
+    def match(self, signal: Signal) -> Matched:
+        places = self.places(signal.features)[signal.columns]
+        if self.tolerance:
+            bounds = np.unique(np.searchsorted(signal.rows, np.arange(0, len(signal), _SAMPLES_PER_BLOCK)))
+            for cells in np.split(np.arange(len(places)), bounds[1:]):
+                if len(cells):
+                    rows = signal.rows[cells] - signal.rows[cells[0]]
+                    places[cells] = self._origins(rows, places[cells], signal.values[cells])
+        return Matched(signal, self._feature_at[places], signal.values)
+
+    def relearnt(self, matched: Matched) -> "PeakProfile":
+        """The same positions, with the prevalence and heights of these matched training samples."""
+        seen = matched.known >= 0
+        carriers = np.bincount(matched.known[seen], minlength=len(self.features))
+        totals = np.bincount(matched.known[seen], matched.values[seen], len(self.features))
+        prevalence = np.minimum(carriers / len(matched.signal), 1)
+        return replace(self, prevalence=prevalence, height=(totals + matched.values.mean()) / (carriers + 1))

@@ -1,0 +1,108 @@
+"""A table's non-zero cells. Profiles are mostly zeros, so this is what models read and what folds copy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ibdtool.arrays import Bools, Floats, Ints
+from ibdtool.tables.profile import ProfileTable
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Cells are in order of row, then of falling value, so that no sum depends on the order of a file's columns."""
+
+    sheet: ProfileTable  # the samples and their annotations, without features
+    features: tuple[str, ...]
+    taxonomy: Mapping[str, str]
+    sequences: Mapping[str, str]
+    rows: Ints
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, table: ProfileTable) -> Self:
+        rows, columns = np.divmod(np.flatnonzero(table.values > 0), max(len(table.features), 1))
+        sheet = replace(table, features=(), values=np.empty((len(table), 0)), taxonomy={}, sequences={})
+        values = table.values[rows, columns]
+        return cls(sheet, table.features, table.taxonomy, table.sequences, rows, columns, values).ordered()
+
+    def __len__(self) -> int:
+        return len(self.sheet)
+
+    def ordered(self) -> Self:
+        order = np.arange(len(self.rows))
+        ends = np.cumsum(self.richness).tolist()
+        for start, end in zip([0, *ends], ends, strict=False):  # many short sorts beat one long one
+            order[start:end] = start + np.argsort(-self.values[start:end], kind="stable")
+        return replace(self, columns=self.columns[order], values=self.values[order])
+
+    def take(self, wanted: Bools) -> Self:
+        kept = np.repeat(wanted, self.richness)
+        rows = np.repeat(np.arange(wanted.sum()), self.richness[wanted])
+        return replace(
+            self, sheet=self.sheet.take(wanted), rows=rows, columns=self.columns[kept], values=self.values[kept]
+        )
+
+    def per_sample(self, amounts: Floats | Bools) -> Floats:
+        """Sum one amount per cell within each sample."""
+        return np.bincount(self.rows, amounts, len(self)).astype(np.float64)
+
+    @cached_property
+    def richness(self) -> Ints:
+        return np.bincount(self.rows, minlength=len(self))
+
+    @cached_property
+    def carriers(self) -> Ints:
+        """The number of samples that have each feature."""
+        return np.bincount(self.columns, minlength=len(self.features))
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.values / self.per_sample(self.values)[self.rows]
+
+    @property
+    def amounts(self) -> Floats:
+        """Each cell as people read it: log2 RFU for a peak, a share for a taxon."""
+        return self.values if self.sheet.kind == "peaks" else self.shares
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """Each cell's place in its sample, from 1 for the largest. Ties share their mean place."""
+        # Sums of proportions that stand for equal counts can differ in their last digit.
+        falls = np.diff(self.values, prepend=np.inf) < -1e-9 * self.values
+        starts = np.flatnonzero(falls | (np.diff(self.rows, prepend=-1) > 0))
+        ties = np.diff(starts, append=len(self.rows))
+        row_starts = np.cumsum(self.richness) - self.richness
+        return np.repeat(starts - row_starts[self.rows[starts]] + (ties + 1) / 2, ties)
+
+    def spread(self, columns: Ints, values: Floats, width: int) -> Floats:
+        """A samples × `width` array with each cell's value in its column; column −1 is dropped."""
+        dense = np.zeros((len(self), width))
+        kept = columns >= 0
+        np.maximum.at(dense.reshape(-1), self.rows[kept] * width + columns[kept], values[kept])
+        return dense
+
+    def to_table(self) -> ProfileTable:
+        values = self.spread(self.columns, self.values, len(self.features))
+        return replace(
+            self.sheet, features=self.features, values=values, taxonomy=self.taxonomy, sequences=self.sequences
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """A signal, with the model's feature that each cell stands for (−1 for none) and the value that the model sees."""
+
+    signal: Signal
+    known: Ints
+    values: Floats
+
+    def spread(self, features: Ints, values: Floats, width: int = 0) -> Floats:
+        """One value per cell as an array of samples × these of the model's features, padded to `width` columns."""
+        column_of = np.full(max(self.known.max(initial=0), features.max(initial=0)) + 2, -1)
+        column_of[features] = np.arange(len(features))
+        return self.signal.spread(column_of[self.known], values, max(width, len(features)))

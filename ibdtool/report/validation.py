@@ -1,0 +1,147 @@
+"""The report of `loso` and `evaluate`."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ibdtool.evaluate.comparison import Comparison, Roc, Validated
+from ibdtool.model.performance import Scores
+from ibdtool.report.page import Listing, Page, Plot, Section
+from ibdtool.report.style import BLACK, BLUE, GREY, MARKERS, VERMILION, colours, new_figure
+from ibdtool.report.verdicts import conclusions
+
+_ACCURACY = ("n", "cases", "auc", "auc_low", "auc_high", "sensitivity", "specificity", "balanced_accuracy", "accuracy")
+_CALLS = (
+    "calibration_error",
+    "invalid_cases",
+    "invalid_controls",
+    "indeterminate",
+    "call_sensitivity",
+    "call_specificity",
+)
+
+
+def _unit_square(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x, ylabel=y, title=title, aspect="equal")
+
+
+def _draw_rocs(panels: Mapping[str, Mapping[str, Roc | None]]) -> Figure:
+    across = min(2, len(panels))
+    down = math.ceil(len(panels) / across)
+    figure = new_figure(3.6 * across, 3.6 * down)
+    for number, (title, curves) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(down, across, number)
+        _unit_square(axes, title, "1 − specificity", "Sensitivity")
+        drawn = {name: roc for name, roc in curves.items() if roc}
+        lines = [axes.plot(roc.false_positive_rate, roc.sensitivity, linewidth=1.4)[0] for roc in drawn.values()]
+        axes.legend(lines, [f"{name} ({roc.auc:.2f})" for name, roc in drawn.items()], loc="lower right", fontsize=7.5)
+    return figure
+
+
+def _roc_panels(comparison: Comparison, best: str, subtype: str | None) -> dict[str, dict[str, Roc | None]]:
+    result = comparison.results[best]
+    held = result.repeats[0]
+    panels = {"All samples together": {name: one.roc() for name, one in comparison.results.items()}}
+    if len(studies := result.performance.studies) > 1:
+        panels[f"By study ({best})"] = {
+            row.study: result.roc(held.samples[held.studies == row.study]) for row in studies
+        }
+    for kind, samples in comparison.subtypes(subtype).items():
+        title = f"{kind} against {comparison.classes.control_name}"
+        panels[title] = {name: one.roc(samples) for name, one in comparison.results.items()}
+    return panels
+
+
+def _draw_forest(results: Mapping[str, Validated]) -> Figure:
+    def shown(result: Validated) -> tuple[Scores, ...]:
+        rows = result.performance.rows
+        return rows if len(rows) > 3 else rows[-1:]
+
+    rows = shown(next(iter(results.values())))
+    figure = new_figure(height=1.1 + len(rows) * (0.16 + 0.13 * len(results)))
+    axes = figure.add_subplot()
+    for number, ((name, result), colour) in enumerate(zip(results.items(), colours(results).values(), strict=True)):
+        places = [place + 0.8 * ((number + 0.5) / len(results) - 0.5) for place in range(len(rows))]
+        axes.hlines(
+            places, [row.auc_low for row in shown(result)], [row.auc_high for row in shown(result)], color=colour
+        )
+        marker = MARKERS[number % len(MARKERS)]
+        axes.plot([row.auc for row in shown(result)], places, marker, color=colour, label=name, markersize=5)
+    if len(rows) > 1:
+        axes.axhspan(len(rows) - 2.5, len(rows) - 1.5, color=GREY, alpha=0.15, linewidth=0)
+    axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle=":")
+    names = {"mean": "Mean of studies", "pooled": "All together"}
+    axes.set_yticks(range(len(rows)), [f"{names.get(row.scope, row.study)} (n = {row.n:,})" for row in rows])
+    axes.set(xlabel="AUC", xlim=(min(0.4, axes.get_xlim()[0]), 1.005), ylim=(len(rows) - 0.5, -0.5))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _draw_calibration(results: Mapping[str, Validated]) -> Figure:
+    figure = new_figure(4.8, 3.6)
+    axes = figure.add_subplot()
+    _unit_square(axes, "", "Stated probability", "Share of cases, at 50% prevalence")
+    for (name, result), colour in zip(results.items(), colours(results).values(), strict=True):
+        mass, stated, observed = result.calibration()
+        axes.plot(stated, observed, color=colour, linewidth=1, label=name)
+        axes.scatter(stated, observed, s=4 + 300 * mass, color=colour, linewidths=0)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _draw_nulls(results: Mapping[str, Validated]) -> Figure:
+    nulls = {name: result.null for name, result in results.items() if result.null}
+    figure = new_figure(height=0.6 + 1.3 * len(nulls))
+    panels = figure.subplots(len(nulls), sharex=True, squeeze=False)[:, 0]
+    for axes, (name, null) in zip(panels, nulls.items(), strict=True):
+        axes.hist(null.shuffled, bins=50, range=(0, 1), color=BLUE)
+        axes.axvline(null.observed, color=VERMILION, linewidth=2)
+        axes.axvline(0.5, color=BLACK, linewidth=0.8, linestyle=":")
+        axes.set(title=f"{name}: p = {null.p:.2g}", ylabel="Shuffles", xlim=(0.2, 1.005))
+    panels[-1].set_xlabel("Mean AUC")
+    return figure
+
+
+def validation_page(comparison: Comparison, subtype: str | None = None) -> Page:
+    results, classes, columns = comparison.results, comparison.classes, comparison.columns()
+    best = comparison.ranked()[0]
+    performance = results[best].performance
+    rows = [row for row, scope in enumerate(columns["scope"]) if len(performance.studies) > 1 or scope == "pooled"]
+
+    def listing(caption: str, names: tuple[str, ...]) -> Listing:
+        study = [columns["study"][row] or columns["scope"][row] for row in rows]
+        picked = {name.replace("_", " "): [columns[name][row] for row in rows] for name in names}
+        return Listing(
+            caption, {"classifier": [columns["classifier"][row] for row in rows], "study": study, **picked}, 400
+        )
+
+    separation: list[Plot | Listing] = [
+        Plot("auc", "Held-out AUC with its 95% interval. 0.5 is chance.", partial(_draw_forest, results)),
+        Plot(
+            "roc",
+            "ROC curves of held-out samples, with their AUC.",
+            partial(_draw_rocs, _roc_panels(comparison, best, subtype)),
+        ),
+        listing("Every sample is counted. A probability of 0.5 or more counts as a case.", _ACCURACY),
+    ]
+    calls: list[Plot | Listing] = [
+        Plot(
+            "calibration",
+            "Points on the diagonal mean what they say. Area is the share of samples.",
+            partial(_draw_calibration, results),
+        ),
+        listing(
+            "What predict would have said. Call sensitivity and specificity count positive and negative calls only.",
+            _CALLS,
+        ),
+    ]
+    sections = [Section("How well the classes separate", separation), Section("Probabilities and calls", calls)]
+    if results[best].null:
+        caption = "Labels shuffled between the subjects of each study (blue), against the real labels (red line)."
+        sections.append(Section("Against chance", [Plot("null", caption, partial(_draw_nulls, results))]))
+    title = f"{classes.case_name} against {classes.control_name}: {performance.method}"
+    return Page(title, conclusions(comparison), sections, comparison.sheet.is_synthetic)

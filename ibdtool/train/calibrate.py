@@ -1,0 +1,50 @@
+"""Learns the calibration and the two cut-offs from scores that were held out inside the training set."""
+
+import numpy as np
+
+from ibdtool.arrays import Bools, Floats, Texts
+from ibdtool.model.calibration import Calibration
+from ibdtool.model.linear import sigmoid
+from ibdtool.train.labelled import balancing_weights, count_subjects
+from ibdtool.train.scores import beats_chance, evidence
+
+TARGET = 0.9  # the sensitivity of the lower cut-off, and the specificity of the upper one
+_LEAST_SLOPE = 0.02  # per SD of the scores: a useless model says about 50%, but keeps its samples in order
+
+
+def platt(z: Floats, targets: Floats, weights: Floats) -> tuple[float, float]:
+    """The slope and intercept of a weighted logistic regression on one standardised score."""
+    design, fit = np.column_stack([z, np.ones(len(z))]), np.zeros(2)
+    for _ in range(100):
+        p = sigmoid(design @ fit)
+        curvature = (design.T * weights * p * (1 - p)) @ design + 1e-9 * np.eye(2)
+        step = np.linalg.solve(curvature, design.T @ (weights * (targets - p)))
+        fit += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-10:
+            break
+    return float(fit[0]), float(fit[1])
+
+
+def _cutoffs(probability: Floats, is_case: Bools, weights: Floats) -> tuple[float, float]:
+    low, high = (
+        float(np.quantile(probability[side], share, weights=weights[side], method="inverted_cdf"))
+        for side, share in ((is_case, 1 - TARGET), (~is_case, TARGET))
+    )
+    high = float(np.nextafter(high, 1))  # a control that ties with the cut-off must not be positive
+    if high <= low:
+        return (only := min(max(0.5, high), low)), only
+    return min(low, 0.5), max(high, 0.5)  # so that no call contradicts its own probability
+
+
+def calibrate(output: Floats, is_case: Bools, studies: Texts, subjects: Texts) -> Calibration:
+    """Platt scaling with the classes weighted equally. Soft targets keep a small, clean cohort from certainty."""
+    weights = balancing_weights(is_case, studies, subjects)
+    centre = float(np.average(output, weights=weights))
+    sd = float(np.sqrt(np.average((output - centre) ** 2, weights=weights))) or 1.0
+    doubt = 1 / (min(count_subjects(subjects, is_case)) + 2)
+    slope, intercept = platt((output - centre) / sd, np.where(is_case, 1 - doubt, doubt), weights)
+    if slope < _LEAST_SLOPE:
+        slope, intercept = _LEAST_SLOPE, 0.0
+    slope, intercept = slope / sd, intercept - slope * centre / sd
+    low, high = _cutoffs(sigmoid(slope * output + intercept), is_case, weights)
+    return Calibration(slope, intercept, low, high, beats_chance(*evidence(is_case, output, studies, subjects)))

@@ -1,0 +1,173 @@
+"""The one validation engine, and `train`, which stores what it measures in the model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
+from ibdtool.model.diagnosis import judge, refuse_adjusted
+from ibdtool.model.model import Model
+from ibdtool.model.performance import Performance
+from ibdtool.parallel import run_tasks
+from ibdtool.tables.classes import Cohort
+from ibdtool.tables.profile import SIMULATED
+from ibdtool.train.labelled import Labelled, count_subjects
+from ibdtool.train.pipeline import check_recipe, fast_output, fit_model
+from ibdtool.train.plan import learners_of
+from ibdtool.train.recipe import Recipe
+from ibdtool.train.registry import LEARNERS
+from ibdtool.train.scores import Predictions, summarise
+from ibdtool.train.splits import Split, can_train, fold_splits, study_splits, two_class_studies
+
+log = logging.getLogger(__name__)
+
+FEWEST_TO_VALIDATE = 5  # subjects of each class
+_TRAIN_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    method: str
+    across_studies: bool
+    repeats: Sequence[Sequence[Split]]
+
+    def summarise(self, scored: Sequence[Predictions]) -> tuple[Performance, list[Predictions]]:
+        """`scored` has an entry per split, repeat after repeat."""
+        remaining = iter(scored)
+        repeats = [Predictions.join([next(remaining) for _ in splits]) for splits in self.repeats]
+        return summarise(repeats, self.method, across_studies=self.across_studies), repeats
+
+
+def measured_samples(cohort: Cohort) -> Labelled:
+    """The samples on which performance can honestly be measured."""
+    refuse_adjusted(cohort.table)
+    simulated = cohort.table.marked(SIMULATED)
+    if simulated.all():
+        raise AnalysisError(
+            f"Every row of {cohort.table.source} is synthetic, drawn by simulate, so accuracy on it would be no "
+            "estimate of diagnostic accuracy. Use the original table."
+        )
+    if simulated.any():
+        log.warning(
+            f"Left out {count_of(simulated.sum(), 'synthetic row')}: simulate drew them from a fit to the others, so "
+            "they would leak every held-out sample into training."
+        )
+    return Labelled.of(cohort.take(~simulated))
+
+
+def check_classes(data: Labelled) -> None:
+    source = data.signal.sheet.source
+    names = data.classes.case_name, data.classes.control_name
+    for name, subjects in zip(names, count_subjects(data.subjects, data.is_case), strict=True):
+        if subjects < FEWEST_TO_VALIDATE:
+            raise AnalysisError(
+                f"Class {name!r} has {count_of(subjects, 'subject')} in {source}, too few to split into folds. "
+                f"Each class needs at least {FEWEST_TO_VALIDATE}."
+            )
+    if not two_class_studies(data):
+        raise AnalysisError(
+            f"No study of {source} has both cases and controls ({name_some(np.unique(data.studies))}), so a model "
+            "could not tell the condition from the lab. Add a study that has both."
+        )
+
+
+def by_study(data: Labelled) -> Scheme:
+    if len(np.unique(data.studies)) < 2:
+        raise AnalysisError(
+            f"Leave-one-study-out needs several studies, and {data.signal.sheet.source} has one. Name their column "
+            "with --study, or cross-validate with ibdtool evaluate."
+        )
+    splits = study_splits(data)
+    usable = [split for split in splits if can_train(data, split)]
+    shared = np.unique(np.concatenate([data.subjects[~split.train & ~split.test] for split in splits]))
+    sharing = (
+        f"{count_of(len(shared), 'subject')} in several studies ({name_some(shared, 3)}) must stay out of "
+        "training while one is held out. If these are different people, give them different IDs."
+    )
+    if not any(two_class_studies(data, split.test) for split in usable):
+        raise AnalysisError(
+            "No study with both classes can be held out, because the others would leave too few of one class to train "
+            f"on. {sharing if len(shared) else 'Cross-validate with ibdtool evaluate.'}"
+        )
+    if len(shared):
+        log.warning(sharing)
+    for split in splits:
+        study = str(data.studies[split.test][0])
+        if split not in usable:
+            log.warning(f"Study {study!r} is not held out: the others have too few of one class to train on.")
+        elif not two_class_studies(data, split.test):
+            log.warning(f"Study {study!r} has one class, so it has no AUC and is left out of the mean.")
+    return Scheme("leave-one-study-out", True, [usable])
+
+
+def by_folds(data: Labelled, folds: int, repeats: int, seed: int) -> Scheme:
+    if folds < 2 or repeats < 1:
+        raise UsageError("Cross-validation needs at least 2 --folds and 1 of --repeats.")
+    rounds = [fold_splits(data, folds, seed, repeat) for repeat in range(repeats)]
+    if not all(can_train(data, split, fewest=2) for splits in rounds for split in splits):
+        raise AnalysisError(
+            "A fold would train on fewer than 2 subjects of a class. Use more --folds, or more samples."
+        )
+    if len(rounds[0]) < folds:
+        log.warning(f"Using {len(rounds[0])} folds, because the smaller class has only that many subjects.")
+    times = f"{repeats} × " if repeats > 1 else ""
+    return Scheme(f"{times}{len(rounds[0])}-fold cross-validation grouped by subject", False, rounds)
+
+
+def score_held_out(model: Model, held: Labelled) -> Predictions:
+    """Score as `predict` does, keeping the probabilities of invalid samples."""
+    predictor = model.predictor
+    matched = predictor.match(held.signal)
+    output = fast_output(predictor.scorer, predictor.encoder.inputs(matched))
+    probability, calls, _ = judge(model, matched, output)
+    samples = np.array(held.signal.sheet.samples)
+    return Predictions(samples, held.studies, held.subjects, held.is_case, probability, calls)
+
+
+def worker_kind(recipes: Sequence[Recipe]) -> Literal["threads", "processes"]:
+    in_python = any(LEARNERS[learner].holds_gil for recipe in recipes for learner in learners_of(recipe))
+    return "processes" if in_python else "threads"
+
+
+def fit_and_score(data: Labelled, task: tuple[Recipe, Split]) -> Predictions:
+    recipe, split = task
+    return score_held_out(fit_model(data.take(split.train), recipe), data.take(split.test))
+
+
+def _fit_final_or_score(data: Labelled, recipe: Recipe, split: Split | None) -> Model | Predictions:
+    return fit_model(data, recipe) if split is None else fit_and_score(data, (recipe, split))
+
+
+def _scheme_for_training(data: Labelled, seed: int) -> Scheme:
+    if len(np.unique(data.studies)) > 1:
+        try:
+            return by_study(data)
+        except AnalysisError as error:
+            log.warning(
+                f"Falling back on cross-validation. {str(error).removesuffix(' Cross-validate with ibdtool evaluate.')}"
+            )
+    return by_folds(data, _TRAIN_FOLDS, 1, seed)
+
+
+def train(cohort: Cohort, recipe: Recipe | None = None) -> Model:
+    """Fit a model on all samples, and store in it how the same recipe did on held-out ones.
+
+    That is leave-one-study-out where there are several studies, else 5-fold cross-validation grouped by subject.
+    """
+    data = measured_samples(cohort)
+    recipe = check_recipe(data, recipe or Recipe())
+    check_classes(data)
+    scheme = _scheme_for_training(data, recipe.seed)
+    tasks = [None, *scheme.repeats[0]]
+    model, *scored = run_tasks(
+        partial(_fit_final_or_score, data, recipe), tasks, "Training", prefer=worker_kind([recipe])
+    )
+    assert isinstance(model, Model)
+    performance, _ = scheme.summarise([part for part in scored if isinstance(part, Predictions)])
+    # The outer validation is the fairer judge: tuning and the ensemble flatter the scores that they chose by.
+    calibration = replace(model.calibration, beats_chance=performance.beats_chance)
+    return replace(model, calibration=calibration, performance=performance)
