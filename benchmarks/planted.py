@@ -1,0 +1,61 @@
+"""Synthetic cohorts with planted markers, each with one of the traps that yield false markers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.tables.classes import Groups
+from ibdtool.tables.profile import ORIGIN, ProfileTable
+
+
+@dataclass(frozen=True)
+class Scenario:
+    studies: int = 5
+    cases: int = 40  # subjects in each study
+    controls: int = 40
+    visits: int = 1  # the most samples of one subject in one class
+    paired: bool = False  # the controls are the cases, sampled again
+    deeper: float = 1  # how many times more reads the cases have
+    drift: float = 0  # the standard deviation between studies of every feature's effect
+    features: int = 200
+    markers: int = 20
+    effect: float = 1.5  # ln fold change, half of them up and half down
+
+
+def planted_cohort(scenario: Scenario, seed: int) -> tuple[ProfileTable, dict[str, float]]:
+    """Zero-inflated log-normal abundances, sampled to uneven depths; and the planted effect of each marker."""
+    rng, width = np.random.default_rng(seed), scenario.features
+    abundance, prevalence = rng.normal(0, 2, width), rng.uniform(0.1, 1, width)
+    effect = np.zeros(width)
+    planted = rng.choice(np.flatnonzero((prevalence > 0.5) & (abundance > -1)), scenario.markers, replace=False)
+    effect[planted] = scenario.effect * (-1) ** np.arange(scenario.markers)
+    counts, rows = [], []
+    for study in range(scenario.studies):
+        level = abundance + rng.normal(0, 0.7, width)
+        own_effect = effect + rng.normal(0, scenario.drift, width)
+        people = level + rng.normal(0, 1.2, (scenario.cases + scenario.controls, width))
+        carried = rng.random(people.shape) < prevalence * (rng.random(width) < 0.95)
+        for unit in range(len(people)):
+            is_case = unit < scenario.cases
+            person = unit % scenario.cases if scenario.paired else unit
+            for _ in range(rng.integers(scenario.visits) + 1):
+                shares = carried[person] * np.exp(people[person] + is_case * own_effect + rng.normal(0, 0.6, width))
+                depth = rng.lognormal(9.3, 0.6) * (scenario.deeper if is_case else 1)
+                counts.append(rng.multinomial(int(depth), shares / shares.sum()))
+                rows.append((f"study{study}", f"{study}-{person}", "case" if is_case else "control", "synthetic"))
+    annotations = dict(zip(("study", "subject", "status", ORIGIN), zip(*rows, strict=True), strict=True))
+    features = tuple(f"taxon{number:04}" for number in range(width))
+    samples = tuple(f"S{number:05}" for number in range(len(rows)))
+    table = ProfileTable(samples, features, np.array(counts, dtype=float), "taxa", "counts", annotations)
+    return table, {features[column]: effect[column] for column in planted}
+
+
+def shuffle_by_subject(table: ProfileTable, label: str, seed: int) -> ProfileTable:
+    """Deal each study's labels out again among its subjects, so that no feature can be a true marker."""
+    rng, labels = np.random.default_rng(seed), table.annotation(label)
+    studies, subjects = Groups().studies(table), Groups().subjects(table)
+    for study in np.unique(studies):
+        rows = np.flatnonzero(studies == study)
+        _, first, subject = np.unique(subjects[rows], return_index=True, return_inverse=True)
+        labels[rows] = rng.permutation(labels[rows][first])[subject]
+    return table.annotate(label, labels)

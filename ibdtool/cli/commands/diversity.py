@@ -1,0 +1,159 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ibdtool.cli.command import Writes
+from ibdtool.cli.further import bin_order, further, save_results
+from ibdtool.cli.messages import say
+from ibdtool.cli.options import (
+    WRITES_RESULTS,
+    Cores,
+    Labelling,
+    Pictures,
+    Reading,
+    ResultsOutput,
+    Seed,
+    Table,
+    assignments,
+)
+from ibdtool.errors import UsageError
+from ibdtool.taxa.settings import DiversitySettings
+
+if TYPE_CHECKING:
+    from ibdtool.taxa.diversity import Diversity
+
+_USUAL = DiversitySettings()
+_WITHIN, _BETWEEN, _CHANGE = "Within samples", "Between samples", "Each subject's change"
+_WRITES_MATRIX = Writes((".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz"))
+
+
+def _in(panel: str, metavar: str | None, help: str, *names: str, least: int | None = None) -> object:
+    return typer.Option(*names, metavar=metavar, help=help, min=least, rich_help_panel=panel)
+
+
+def diversity(
+    table: Table = None,
+    *,
+    labelling: Labelling,
+    strata: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Compare samples within these only, or: none.", show_default="study"),
+    ] = None,
+    index: Annotated[
+        list[str] | None, _in(_WITHIN, "NAME", "chao1, shannon or observed. Repeatable; the first two by default.")
+    ] = None,
+    measure: Annotated[
+        list[str] | None, _in(_WITHIN, "COLUMN", "A numeric column to compare too, such as calprotectin. Repeatable.")
+    ] = None,
+    depth: Annotated[
+        int | None, _in(_WITHIN, "N", "Reads to rarefy to; by default the least that is no outlier.", least=1)
+    ] = None,
+    rarefactions: Annotated[
+        int,
+        typer.Option(
+            min=0, max=10_000, metavar="N", help="Draws behind Chao1; 0 uses all reads.", rich_help_panel=_WITHIN
+        ),
+    ] = _USUAL.rarefactions,
+    distance: Annotated[
+        Literal["aitchison", "bray", "bray-counts", "none"] | None,
+        _in(_BETWEEN, "NAME", "aitchison (default for counts), bray (on shares), bray-counts or none."),
+    ] = None,
+    covariate: Annotated[
+        list[str] | None, _in(_BETWEEN, "COLUMN", "A PERMANOVA term, fitted before the label. Repeatable.")
+    ] = None,
+    margin: Annotated[bool, _in(_BETWEEN, None, "Test each term after all the others.", "--margin")] = False,
+    permutations: Annotated[
+        int, typer.Option(min=0, max=1_000_000, metavar="N", help="Shuffles in PERMANOVA.", rich_help_panel=_BETWEEN)
+    ] = _USUAL.permutations,
+    reference: Annotated[
+        list[str] | None, _in(_BETWEEN, "COLUMN=VALUE", "Measure distance to these, not to --control. Repeatable.")
+    ] = None,
+    before: Annotated[str | None, _in(_CHANGE, "LABEL", "The earlier state, such as active.", "--from")] = None,
+    after: Annotated[str | None, _in(_CHANGE, "LABEL", "The later state, such as remission.", "--to")] = None,
+    treatment: Annotated[str | None, _in(_CHANGE, "COLUMN", "Compare the change between this column's values.")] = None,
+    output: ResultsOutput = None,
+    tests: Annotated[Path | None, further("Save the rank tests."), WRITES_RESULTS] = None,
+    permanova: Annotated[Path | None, further("Save the PERMANOVA tables."), WRITES_RESULTS] = None,
+    distances: Annotated[Path | None, further("Save the distance matrix."), _WRITES_MATRIX] = None,
+    ordination: Annotated[Path | None, further("Save the principal coordinates."), WRITES_RESULTS] = None,
+    changes: Annotated[Path | None, further("Save each subject's change."), WRITES_RESULTS] = None,
+    pictures: Pictures,
+    reading: Reading,
+    seed: Seed = _USUAL.seed,
+    cores: Cores,
+) -> None:
+    """Measure each sample's diversity, and compare groups.
+
+    Gives a row per sample. With --label, every value of that column is a group, and it adds rank tests, PCoA and
+    PERMANOVA. --control adds each sample's distance to the controls. With --case, only the named groups are compared,
+    and a+b pools two values. Subjects are the units of every test, and studies are compared within each.
+
+    Example:
+
+        ibdtool diversity demo/asv.tsv --metadata demo/asv_samples.tsv --label state --control healthy --report d.html
+    """
+    from dataclasses import replace
+
+    from ibdtool.cli.output import emit_results
+    from ibdtool.tables.matrix import write_matrix
+    from ibdtool.taxa.beta import tabulate_composition
+    from ibdtool.taxa.comparisons import tabulate_tests
+    from ibdtool.taxa.diversity import measure_diversity, usual_metric
+
+    settings = DiversitySettings(
+        indices=tuple(name.casefold() for name in index or _USUAL.indices),
+        measures=tuple(measure or ()),
+        depth=depth,
+        rarefactions=rarefactions,
+        distance=distance,
+        covariates=tuple(covariate or ()),
+        margin=margin,
+        strata=strata,
+        permutations=permutations,
+        reference=tuple(assignments(reference, "--reference")),
+        before=before,
+        after=after,
+        treatment=treatment,
+        order=bin_order(labelling, labelling.label),
+        seed=seed,
+    )
+    if not labelling.label and any([labelling.case, labelling.control, covariate, reference, before, tests, permanova]):
+        raise UsageError("These options compare groups: name their column with --label.")
+    if changes and not before:
+        raise UsageError("--changes needs the two states: give --from LABEL and --to LABEL.")
+    if distance == "none" and (permanova or distances or ordination):
+        raise UsageError("--permanova, --distances and --ordination need distances: drop --distance none.")
+    profiles = labelling.read(reading, table, *settings.columns())
+    if distance is None and (distances or ordination):
+        settings = replace(settings, distance=usual_metric(profiles))
+    result = measure_diversity(profiles, labelling.classes() if labelling.label else None, labelling.groups(), settings)
+    save_results(lambda: tabulate_tests(result.tests), tests)
+    save_results(lambda: tabulate_composition(result.composition), permanova)
+    save_results(result.ordination_columns, ordination)
+    if result.changes:
+        save_results(result.changes.columns, changes)
+    if result.beta and distances:
+        write_matrix(result.sheet.samples, result.beta.distances, None if str(distances) == "-" else distances)
+        say(f"Wrote {distances}.")
+    if pictures.wanted:
+        from ibdtool.report.diversity import diversity_page
+
+        pictures.write(diversity_page(result))
+    emit_results(result.columns(), output, lambda: _show(result))
+
+
+def _show(result: "Diversity") -> None:
+    from ibdtool.cli.output import show_columns
+    from ibdtool.taxa.beta import tabulate_composition
+    from ibdtool.taxa.comparisons import tabulate_tests
+
+    title = "Samples (synthetic data)" if result.sheet.is_synthetic else "Samples"
+    show_columns(result.columns(), title, 5 if result.tests else 20)
+    for measure in dict.fromkeys(test.measure for test in result.tests):
+        columns = tabulate_tests([test for test in result.tests if test.measure == measure], brief=True)
+        shown = ("group", "versus", "test", "subjects", "median", "median_versus", "q")
+        show_columns({name: columns[name] for name in shown}, measure)
+    if result.composition:
+        columns = tabulate_composition(result.composition, totals=False)
+        show_columns({name: columns[name] for name in columns if name != "sum_of_squares"}, "PERMANOVA")

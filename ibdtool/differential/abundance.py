@@ -1,0 +1,49 @@
+"""The markers' summed share of each sample's reads, compared between groups (Ha et al. 2024, Figure 3G)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.arrays import Floats
+from ibdtool.differential.meta import DEPLETED, ENRICHED, MetaAnalysis
+from ibdtool.tables.classes import levels
+from ibdtool.tables.results import Columns
+from ibdtool.taxa.comparisons import Grouping, GroupTest, compare_groups, subject_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerAbundance:
+    samples: tuple[str, ...]
+    grouping: Grouping
+    shares: Mapping[str, Floats]  # per cent of reads, for each direction that has markers
+    tests: tuple[GroupTest, ...]
+
+    def columns(self) -> Columns:
+        return {"sample": self.samples, "group": self.grouping.labels, **self.shares}
+
+
+def marker_abundance(result: MetaAnalysis, group_by: str | None = None, order: Sequence[str] = ()) -> MarkerAbundance:
+    """Sum the depleted and the enriched markers, and compare each sum between the values of `group_by`.
+
+    Without `group_by` the groups are the classes that chose the markers, so their tests describe and do not confirm.
+    """
+    samples, classes = result.samples, result.classes
+    column = group_by or classes.label
+    labels = levels(samples.sheet, column)
+    if not group_by:
+        order = classes.control + classes.case
+        labels = np.where(np.isin(labels, order), labels, "")
+    samples, labels = samples.take(labels != ""), labels[labels != ""]
+    sheet, values, groups = samples.sheet, samples.table.values, result.groups
+    by_study = sheet.find_annotation(column) == sheet.find_annotation(groups.study_column(sheet) or "")
+    strata = None if by_study else groups.studies(sheet)
+    grouping = Grouping.of(column, labels, subject_numbers(sheet, groups), strata, order)
+    totals = values.sum(axis=1)[samples.rows]
+    shares = {
+        direction: 100 * values[np.ix_(samples.rows, samples.columns[chosen])].sum(axis=1) / totals
+        for direction in (DEPLETED, ENRICHED)
+        if (chosen := result.markers == direction).any()
+    }
+    tests = [test for name, share in shares.items() for test in compare_groups(name, share, grouping)]
+    return MarkerAbundance(sheet.samples, grouping, shares, tuple(tests))

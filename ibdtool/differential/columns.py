@@ -1,0 +1,114 @@
+"""A meta-analysis laid out as tables."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibdtool.arrays import Ints
+from ibdtool.differential.meta import MetaAnalysis
+from ibdtool.differential.per_study import NO_CASE, NO_CONTROL, POOLED, REASONS
+from ibdtool.tables.results import Column, Columns
+
+Part: TypeAlias = tuple[Ints, Mapping[str, Any]]  # features, and their columns; a single value stands for all of them
+
+
+def _join(result: MetaAnalysis, parts: Iterable[Part], lineages: bool = False) -> dict[str, NDArray[Any]]:
+    """The parts' rows together, in the order of the features' ranking."""
+    positions, tables = zip(*parts, strict=True)
+    features = np.concatenate(positions)
+    order = np.argsort(np.argsort(result.ranking)[features], kind="stable")
+    columns = {"feature": np.array(result.features, dtype=object)[features[order]]}
+    for name in tables[0]:
+        pieces = [np.broadcast_to(table[name], len(rows)) for rows, table in zip(positions, tables, strict=True)]
+        columns[name] = np.concatenate(pieces)[order]
+    if lineages and (taxonomy := result.samples.table.taxonomy):
+        columns["taxonomy"] = np.array([taxonomy.get(name, "") for name in columns["feature"]], dtype=object)
+    return columns
+
+
+def pooled_columns(result: MetaAnalysis) -> dict[str, NDArray[Any]]:
+    """A row per feature and contrast, markers first."""
+    parts = (
+        (
+            contrast.features,
+            {
+                "contrast": contrast.name,
+                "studies": contrast.pooled.studies,
+                "lfc": contrast.pooled.estimate,
+                "se": contrast.pooled.se,
+                "ci_low": contrast.pooled.low,
+                "ci_high": contrast.pooled.high,
+                "p": contrast.pooled.p,
+                "q": contrast.q,
+                "tau2": contrast.pooled.tau2,
+                "i2": contrast.pooled.i2,
+                "votes": contrast.votes,
+                "marker": result.markers[contrast.features],
+                "p_guarded": contrast.guarded_p,
+                "p_heterogeneity": contrast.pooled.heterogeneity_p,
+            },
+        )
+        for contrast in result.contrasts
+    )
+    return _join(result, parts, lineages=True)
+
+
+def per_study_columns(result: MetaAnalysis) -> Columns:
+    """A row for each estimate that was pooled. `cases` and `controls` count subjects."""
+    parts = []
+    for contrast in result.contrasts:
+        for fit in contrast.fits:
+            pooled = fit.fates[fit.tested] == POOLED
+            found = {name: getattr(fit.estimates, name)[pooled] for name in ("lfc", "se", "p", "q")}
+            extras = {name: values[pooled] for name, values in fit.estimates.extras.items()}
+            sizes = {"cases": fit.cases, "controls": fit.controls}
+            parts.append((fit.tested[pooled], {"contrast": contrast.name, "study": fit.name} | found | sizes | extras))
+    return _join(result, parts)
+
+
+def left_out_columns(result: MetaAnalysis, *, one_class_only: bool = False) -> dict[str, NDArray[Any]]:
+    """A row for each feature that a usable study did not estimate, the widest gaps in prevalence first."""
+    parts = []
+    for contrast in result.contrasts:
+        for fit in contrast.fits:
+            left = np.flatnonzero(np.isin(fit.fates, (NO_CASE, NO_CONTROL)) if one_class_only else fit.fates != POOLED)
+            where = {"contrast": contrast.name, "study": fit.name, "reason": np.array(REASONS)[fit.fates[left]]}
+            parts.append((left, where | {"in_cases": fit.prevalence[0, left], "in_controls": fit.prevalence[1, left]}))
+    columns = _join(result, parts)
+    order = np.argsort(-np.abs(columns["in_cases"] - columns["in_controls"]).round(9), kind="stable")
+    return {name: column[order] for name, column in columns.items()}
+
+
+def study_columns(result: MetaAnalysis) -> Columns:
+    """A row per contrast and usable study: its subjects, and what became of the features."""
+    rows = [(contrast, fit) for contrast in result.contrasts for fit in contrast.fits]
+    fates = np.array([np.bincount(fit.fates, minlength=len(REASONS)) for _, fit in rows]).T
+    columns: dict[str, Column] = {"contrast": [contrast.name for contrast, _ in rows]}
+    columns["study"] = [fit.name for _, fit in rows]
+    columns |= {name: [getattr(fit, name) for _, fit in rows] for name in ("samples", "cases", "controls")}
+    return columns | {reason: counts for reason, counts in zip(REASONS, fates, strict=True) if counts.any()}
+
+
+def leading_columns(result: MetaAnalysis, features: int) -> Columns:
+    """For people: the best features under short names, without the columns that few read."""
+    columns = pooled_columns(result)
+    labels = {result.features[feature]: result.label(feature) for feature in result.ranking[:features].tolist()}
+    rows = [row for row, name in enumerate(columns["feature"]) if name in labels]
+    shown = ["contrast"] * (len(result.contrasts) > 1) + ["studies", "lfc", "ci_low", "ci_high", "q", "i2", "votes"]
+    names = [labels[name] for name in columns["feature"][rows]]
+    return {"feature": names, **{name: columns[name][rows] for name in (*shown, "marker")}}
+
+
+def vote_columns(result: MetaAnalysis, features: int) -> Columns:
+    """For people: the features that single studies find most often, over all contrasts."""
+    lower, higher, studies = np.zeros((3, len(result.features)), dtype=np.intp)
+    for contrast in result.contrasts:
+        lower[contrast.features] += (contrast.ballots < 0).sum(axis=1)
+        higher[contrast.features] += (contrast.ballots > 0).sum(axis=1)
+        studies[contrast.features] += contrast.pooled.studies
+    votes = (lower + higher)[result.ranking]
+    best = result.ranking[np.argsort(-votes, kind="stable")[: min(features, np.count_nonzero(votes))]]
+    counts = {"comparisons": studies[best], "lower in cases": lower[best], "higher in cases": higher[best]}
+    return {"feature": [result.label(feature) for feature in best.tolist()], **counts, "marker": result.markers[best]}

@@ -1,0 +1,86 @@
+"""One contrast: the cases against one kind of control, in each study and then pooled."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from ibdtool.arrays import Floats, Ints
+from ibdtool.differential.guard import guarded_p
+from ibdtool.differential.per_study import SkippedStudy, StudyFit, fit_study
+from ibdtool.differential.reml import Pooled, pool
+from ibdtool.differential.settings import VOTE_Q, MarkerSettings
+from ibdtool.errors import AnalysisError, name_some
+from ibdtool.stats import fdr
+from ibdtool.tables.classes import Classes, Groups, levels
+from ibdtool.tables.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Arrays have a row for each of `features`: those that at least one study could estimate."""
+
+    name: str
+    control: str
+    fits: tuple[StudyFit, ...]
+    skipped: tuple[SkippedStudy, ...]
+    features: Ints
+    effects: Floats  # features × fits, NaN where not pooled
+    errors: Floats
+    pooled: Pooled
+    guarded_p: Floats
+    q: Floats  # NaN for a feature in too few studies
+    ballots: Ints  # features × fits: the effect's sign where that study alone finds it, else 0
+
+    @property
+    def votes(self) -> Ints:
+        return np.asarray(np.count_nonzero(self.ballots, axis=1))
+
+
+def run_contrast(samples: Selection, classes: Classes, groups: Groups, settings: MarkerSettings) -> Contrast:
+    """Estimate within each study, pool by REML, and control the false discovery rate over the features."""
+    name = f"{classes.case_name} vs {classes.control_name}"
+    fits, skipped = _fit_studies(samples, classes, groups, settings)
+    if not fits:
+        reasons = "; ".join(f"{study.name!r}: {study.reason}" for study in skipped[:6])
+        raise AnalysisError(f"No study can compare {name}. {reasons}.")
+    _tell(name, fits, skipped)
+    effects = np.column_stack([fit.spread_out(fit.estimates.lfc) for fit in fits])
+    features = np.flatnonzero(~np.isnan(effects).all(axis=1))
+    if not len(features):
+        raise AnalysisError(f"No feature varies and occurs in both classes of {name}, so none can be compared.")
+
+    def stack(field: str) -> Floats:
+        return np.column_stack([fit.spread_out(getattr(fit.estimates, field))[features] for fit in fits])
+
+    effects, errors = effects[features], stack("se")
+    pooled = pool(effects, errors, knapp_hartung=settings.test == "knha")
+    prevalence = np.column_stack([fit.prevalence.mean(axis=0)[features] for fit in fits])
+    freedom = np.array([fit.estimates.freedom for fit in fits])
+    guarded = np.maximum(pooled.p, guarded_p(effects, stack("guarded_se"), freedom, prevalence))
+    replicated = pooled.studies >= (settings.min_studies if len(fits) > 1 else 1)
+    q = fdr(np.where(replicated, pooled.p if settings.test == "normal" else guarded, np.nan))
+    ballots = np.where(stack("q") < VOTE_Q, np.sign(effects), 0).astype(np.intp)
+    return Contrast(name, classes.control_name, fits, skipped, features, effects, errors, pooled, guarded, q, ballots)
+
+
+def _fit_studies(
+    samples: Selection, classes: Classes, groups: Groups, settings: MarkerSettings
+) -> tuple[tuple[StudyFit, ...], tuple[SkippedStudy, ...]]:
+    labels = levels(samples.sheet, classes.label)
+    compared = np.isin(labels, classes.case + classes.control)
+    samples, is_case = samples.take(compared), np.isin(labels[compared], classes.case)
+    studies, subjects = groups.studies(samples.sheet), groups.subjects(samples.sheet)
+    members = ((name, studies == name) for name in np.unique(studies).tolist())
+    results = [fit_study(name, samples.take(rows), is_case[rows], subjects[rows], settings) for name, rows in members]
+    fits = tuple(result for result in results if isinstance(result, StudyFit))
+    return fits, tuple(result for result in results if isinstance(result, SkippedStudy))
+
+
+def _tell(name: str, fits: tuple[StudyFit, ...], skipped: tuple[SkippedStudy, ...]) -> None:
+    for study in skipped:
+        log.warning(f"{name}: left out study {study.name!r}, because {study.reason}.")
+    if thinned := [fit.name for fit in fits if fit.thinned]:
+        log.info(f"{name}: one class of {name_some(thinned)} was sequenced more deeply, and was thinned to match.")

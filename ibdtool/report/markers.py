@@ -1,0 +1,100 @@
+"""The report of `meta-da`."""
+
+from functools import partial
+
+import numpy as np
+
+from ibdtool.differential.abundance import MarkerAbundance
+from ibdtool.differential.columns import leading_columns, left_out_columns, study_columns, vote_columns
+from ibdtool.differential.meta import DEPLETED, ENRICHED, MetaAnalysis
+from ibdtool.differential.settings import METHOD_NAMES, VOTE_Q
+from ibdtool.errors import count_of
+from ibdtool.report.groups import BRACKETS
+from ibdtool.report.marker_figures import MOST_NAMED, forests, summed_abundance, volcano
+from ibdtool.report.page import Listing, Page, Plot, Section
+from ibdtool.taxa.comparisons import tabulate_tests
+
+_LISTED = 15
+
+
+def markers_page(result: MetaAnalysis, abundance: MarkerAbundance) -> Page:
+    found = int(np.count_nonzero(result.markers))
+    lines = "Dashed lines are a marker's limits. A feature in too few studies has no q, and is not drawn."
+    volcanoes = [
+        Plot(f"volcano-{number}", lines, partial(volcano, result, contrast))
+        for number, contrast in enumerate(result.contrasts, 1)
+    ]
+    leaders = (
+        f"Markers, then the nearest others. lfc is a natural log, with its 95% interval; i2 is the share of variation "
+        f"that lies between studies, in per cent; votes counts the studies at FDR < {VOTE_Q}."
+    )
+    sections = [
+        Section("Pooled effects", [*volcanoes, Listing(leaders, leading_columns(result, max(found + 3, 10)), 120)]),
+        _study_section(result, found),
+    ]
+    if found:
+        sections.append(_abundance_section(result, abundance))
+    sections.append(_left_out_section(result))
+    conclusion = [*_conclusion(result), *result.cautions]
+    return Page("Markers across studies", conclusion, sections, result.samples.sheet.is_synthetic)
+
+
+def _conclusion(result: MetaAnalysis) -> list[str]:
+    settings, lines = result.settings, []
+    for direction in (DEPLETED, ENRICHED):
+        if names := [result.label(feature) for feature in result.ranking if result.markers[feature] == direction]:
+            listed = ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+            lines.append(f"{count_of(len(names), 'marker')} {direction} in {result.classes.case_name}: {listed}.")
+    covariates = f", adjusted for {', '.join(settings.covariates)}" if settings.covariates else ""
+    rule = (
+        f"A marker changes by a natural log of at least {settings.min_lfc:g}, at q ≤ {settings.max_q:g}, in one "
+        f"direction in every contrast. Each study was analysed with {METHOD_NAMES[settings.method]}{covariates}."
+    )
+    return [*(lines or ["No feature is a marker."]), *result.tallies(), rule]
+
+
+def _study_section(result: MetaAnalysis, found: int) -> Section:
+    estimated = result.ranking[np.isin(result.ranking, np.concatenate([one.features for one in result.contrasts]))]
+    features = estimated[: min(found, MOST_NAMED) or 4].tolist()
+    which = "The leading markers" if found else "The leading features, none of which is a marker"
+    caption = f"{which}, with 95% intervals. A square grows with its study's weight; an empty row was left out."
+    parts: list[Plot | Listing] = [Plot("forest", caption, partial(forests, result, features))]
+    if len((votes := vote_columns(result, _LISTED))["feature"]):
+        caption = f"The features that most often reach FDR < {VOTE_Q} within a study, and in which direction."
+        parts.append(Listing(caption, votes))
+    return Section("Study by study", parts)
+
+
+def _abundance_section(result: MetaAnalysis, abundance: MarkerAbundance) -> Section:
+    caption = f"The markers' summed share of each sample, by {abundance.grouping.column}. {BRACKETS}"
+    parts: list[Plot | Listing] = [Plot("marker-abundance", caption, partial(summed_abundance, abundance))]
+    if abundance.tests:
+        caption = (
+            f"These samples chose the markers, so a difference that follows {result.classes.label} is no new proof."
+        )
+        parts.append(Listing(caption, tabulate_tests(abundance.tests, brief=True)))
+    return Section("Summed abundance", parts)
+
+
+def _left_out_section(result: MetaAnalysis) -> Section:
+    parts: list[str | Listing] = []
+    for contrast in result.contrasts:
+        parts += [f"{contrast.name}: {study.name} was left out, because {study.reason}." for study in contrast.skipped]
+        parts += [
+            f"{contrast.name}: cases in {fit.name} had {fit.thinned:.2f} times the controls' reads, so the deeper "
+            "class was thinned to match."
+            for fit in contrast.fits
+            if fit.thinned
+        ]
+    caption = "The studies that were used, their subjects in each class, and how many features were pooled or not."
+    parts.append(Listing(caption, study_columns(result)))
+    one_sided = left_out_columns(result, one_class_only=True)
+    if len(one_sided["feature"]):
+        position = {name: feature for feature, name in enumerate(result.features)}
+        one_sided["feature"] = np.array([result.label(position[name]) for name in one_sided["feature"]])
+        caption = (
+            "Features that one class of a study lacks, with the share of subjects who have them. They have no finite "
+            "fold change, so they are not pooled, but a wide gap is worth a look. --left-out saves every row."
+        )
+        parts.append(Listing(caption, one_sided, _LISTED))
+    return Section("What was left out, and why", parts)

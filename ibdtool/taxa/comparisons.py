@@ -1,0 +1,152 @@
+"""Compares a measure between groups of samples, with subjects as the units and within studies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from ibdtool.arrays import Bools, Floats, Ints, Texts
+from ibdtool.errors import AnalysisError
+from ibdtool.stats import fdr, kruskal_wallis, mann_whitney, signed_rank
+from ibdtool.tables.classes import Groups
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.results import Columns
+
+MOST_GROUPS = 30
+ALL_GROUPS = "all groups"
+_FEWEST_PAIRS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    column: str
+    names: tuple[str, ...]  # in the order in which they are shown
+    labels: Texts  # each sample's group; "" for none
+    subjects: Ints
+    strata: Texts | None = None  # samples are compared within these only
+
+    @classmethod
+    def of(cls, column: str, labels: Texts, subjects: Ints, strata: Texts | None, first: Sequence[str] = ()) -> Self:
+        """Groups come in the order of `first`, then alphabetically. A single stratum is none."""
+        found = [name for name in np.unique(labels).tolist() if name]
+        if len(found) > MOST_GROUPS:
+            raise AnalysisError(
+                f"Column {column!r} has {len(found):,} different values, and at most {MOST_GROUPS} groups can be "
+                "compared. Cut a numeric column into classes with --bin."
+            )
+        names = tuple(dict.fromkeys([*(name for name in first if name in found), *found]))
+        return cls(column, names, labels, subjects, strata if strata is not None and len(set(strata)) > 1 else None)
+
+    def comparisons(self) -> Iterator[tuple[str, ...]]:
+        """All the groups together where there are more than two, then each pair."""
+        if len(self.names) > 2:
+            yield self.names
+        yield from combinations(self.names, 2)
+
+    def units(self, names: Sequence[str], usable: Bools) -> "Units":
+        """Independent units for comparing these groups.
+
+        The comparison is paired, on the subjects who are in all of them, where those are at least half of the smallest
+        group. Otherwise a subject who is in several counts once, in the group that has the fewest subjects.
+        """
+        rows = np.flatnonzero(usable & np.isin(self.labels, names))
+        ordered, group = np.unique(self.labels[rows], return_inverse=True)
+        people, subject = np.unique(self.subjects[rows], return_inverse=True)
+        member = np.zeros((len(people), len(names)), dtype=np.bool_)
+        member[subject, group] = True
+        complete, smallest = member.all(axis=1), member.sum(axis=0).min()
+        paired = bool(complete.sum() >= max(smallest / 2, min(smallest, _FEWEST_PAIRS), 2))
+        if paired:
+            member[~complete] = False
+        else:
+            _assign_to_one_group(member)
+        kept = member[subject, group]
+        _, first, unit = np.unique((subject * len(ordered) + group)[kept], return_index=True, return_inverse=True)
+        return Units(rows[kept], unit, rows[kept][first], paired)
+
+
+def _assign_to_one_group(member: Bools) -> None:
+    shared = member.sum(axis=1) > 1
+    sizes = member[~shared].sum(axis=0)
+    for subject in np.flatnonzero(shared):
+        chosen = np.where(member[subject], sizes, np.inf).argmin()
+        member[subject] = np.arange(member.shape[1]) == chosen
+        sizes[chosen] += 1
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A unit is one subject in one group. Units are in order of subject."""
+
+    rows: Ints  # the samples that are used
+    unit: Ints  # the unit of each
+    first: Ints  # each unit's first sample
+    paired: bool
+
+    def means(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.unit, values[self.rows]) / np.bincount(self.unit))
+
+
+def subject_numbers(table: ProfileTable, groups: Groups) -> Ints:
+    """A number for each sample's subject. Two studies that both have a subject "1" mean two people."""
+    subject = np.unique(groups.subjects(table), return_inverse=True)[1]
+    study = np.unique(groups.studies(table), return_inverse=True)[1]
+    return np.asarray(study * len(table) + subject)
+
+
+@dataclass(frozen=True)
+class GroupTest:
+    measure: str
+    group: str
+    versus: str  # empty in the test of all groups
+    test: str
+    subjects: int
+    median: float
+    median_versus: float
+    statistic: float
+    p: float  # as R's wilcox.test or kruskal.test gives it
+    p_stratified: float  # within strata; NaN where there are none, or none holds both groups
+    q: float = np.nan  # of the stratified p where there are strata; corrected over this measure's pairs
+
+
+def compare_groups(measure: str, values: Floats, grouping: Grouping) -> list[GroupTest]:
+    """Rank tests on each subject's mean: Kruskal-Wallis or Friedman for all groups, and Wilcoxon for each pair."""
+    tests = [_test(measure, values, grouping, names) for names in grouping.comparisons()]
+    p = np.array([test.p if grouping.strata is None else test.p_stratified for test in tests])
+    is_pair = np.array([bool(test.versus) for test in tests], dtype=np.bool_)
+    p[is_pair] = fdr(p[is_pair])
+    return [replace(test, q=q) for test, q in zip(tests, p.tolist(), strict=True)]
+
+
+def _test(measure: str, values: Floats, grouping: Grouping, names: tuple[str, ...]) -> GroupTest:
+    units = grouping.units(names, np.isfinite(values))
+    means, labels, subjects = units.means(values), grouping.labels[units.first], grouping.subjects[units.first]
+    if len(names) > 2:
+        group, versus, medians = ALL_GROUPS, "", [np.nan, np.nan]
+        test = "Friedman" if units.paired else "Kruskal-Wallis"
+        result = kruskal_wallis(means, labels, subjects.astype(np.str_) if units.paired else None)
+    else:
+        versus, group = names
+        ours, theirs = means[labels == group], means[labels == versus]
+        medians = [float(np.median(side)) if len(side) else np.nan for side in (ours, theirs)]
+        test = "paired Wilcoxon" if units.paired else "Wilcoxon"
+        result = signed_rank(ours - theirs) if units.paired else mann_whitney(ours, theirs)
+    stratified = np.nan
+    if grouping.strata is not None:
+        stratified = result.p if units.paired else kruskal_wallis(means, labels, grouping.strata[units.first]).p
+    count = len(np.unique(subjects))
+    return GroupTest(
+        measure, group, versus, test, count, medians[0], medians[1], result.statistic, result.p, stratified
+    )
+
+
+def tabulate_tests(tests: Sequence[GroupTest], *, brief: bool = False) -> Columns:
+    """A row per test. `brief` is for people: it drops the statistic, and columns that are wholly empty."""
+    columns = {field.name: [getattr(test, field.name) for test in tests] for field in fields(GroupTest)}
+    if brief:
+        del columns["statistic"]
+        if np.isnan(columns["p_stratified"]).all():
+            del columns["p_stratified"]
+    return columns

@@ -1,0 +1,90 @@
+"""Distances between all pairs of samples."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ibdtool.arrays import Bools, Floats, Ints
+from ibdtool.errors import AnalysisError
+from ibdtool.parallel import iterate_tasks
+from ibdtool.tables.selection import BLOCK_CELLS, Selection, require_counts, slices
+from ibdtool.taxa.alpha import amounts
+from ibdtool.taxa.settings import Metric
+
+log = logging.getLogger(__name__)
+
+MOST_SAMPLES = 40_000
+_WORTH_A_NOTE = 5_000
+_TILE = 256
+
+
+def announce_distances(samples: Selection, metric: Metric) -> None:
+    """Say what the quadratic step needs before any work starts, or refuse it."""
+    if metric != "bray":
+        require_counts(samples.table, f"--distance {metric}", "Use --distance bray.")
+    size = len(samples)
+    gigabytes = (samples.table.values.nbytes + 8 * size * (size + max(size, len(samples.columns)))) / 1e9
+    needs = (
+        f"Distances between {size:,} samples are {size * (size - 1) // 2:,} pairs, and need about {gigabytes:.1f} GB"
+    )
+    if size > MOST_SAMPLES:
+        raise AnalysisError(f"{needs}. The limit is {MOST_SAMPLES:,} samples: take fewer, or use --distance none.")
+    if size >= _WORTH_A_NOTE:
+        log.warning(f"{needs}. Time grows with the square of the samples; --distance none skips this step.")
+
+
+def distance_matrix(samples: Selection, metric: Metric) -> Floats:
+    """Samples × samples.
+
+    `aitchison` is the Euclidean distance between centred ln(count + 1). `bray` is Bray-Curtis, 1 − 2 Σ min(a, b) /
+    (Σa + Σb), between each sample's shares, and `bray-counts` is that between the counts as they are.
+    """
+    values = samples.values()
+    strip: Callable[[slice], Floats]
+    if metric == "aitchison":
+        np.log1p(values, out=values)
+        values -= values.mean(axis=1, keepdims=True)
+        strip = partial(_euclidean, values, np.einsum("ij,ij->i", values, values))
+    else:
+        for row in values:
+            row[:] = amounts(row, samples.table.kind)
+        if metric == "bray":
+            values /= values.sum(axis=1, keepdims=True)
+        strip = partial(_bray_curtis, values, [np.flatnonzero(row) for row in values], values.sum(axis=1))
+    distances, tiles = np.empty((len(values), len(values))), slices(len(values), _TILE)
+    for found, tile in zip(iterate_tasks(strip, tiles, "Distances"), tiles, strict=True):
+        corner = np.tril(found[: found.shape[1]], -1)
+        found[: found.shape[1]] = corner + corner.T
+        distances[tile.start :, tile], distances[tile, tile.start :] = found, found.T
+    return distances
+
+
+def _euclidean(values: Floats, squares: Floats, tile: slice) -> Floats:
+    """From each sample of the tile or after it, to each sample of the tile."""
+    sums = squares[tile.start :, None] + squares[tile]
+    found = sums - 2 * (values[tile.start :] @ values[tile].T)
+    return np.sqrt(np.where(found > 1e-13 * sums, found, 0))  # below that it is the subtraction's rounding error
+
+
+def _bray_curtis(values: Floats, present: list[Ints], totals: Floats, tile: slice) -> Floats:
+    """As `_euclidean`. Only the features that a sample has can add to what it shares, and they are few."""
+    others = np.ascontiguousarray(values[tile].T)
+    shared = np.empty((len(values) - tile.start, others.shape[1]))
+    for target, row, features in zip(shared, values[tile.start :], present[tile.start :], strict=True):
+        theirs = others.take(features, axis=0)
+        np.minimum(theirs, row[features, None], out=theirs).sum(axis=0, out=target)
+    found = 1 - 2 * shared / (totals[tile.start :, None] + totals[tile])
+    return np.where(found > 1e-13, found, 0)
+
+
+def mean_distance_to(distances: Floats, reference: Bools, subjects: Ints) -> Floats:
+    """Each sample's mean distance to the reference subjects other than its own; NaN where there is none."""
+    _, subject, visits = np.unique(subjects[reference], return_inverse=True, return_counts=True)
+    means = np.full(len(distances), np.nan)
+    for rows in slices(len(distances), BLOCK_CELLS // len(distances)):
+        weights = (subjects[rows, None] != subjects[reference]) / visits[subject]
+        total = weights.sum(axis=1)
+        np.divide((distances[rows][:, reference] * weights).sum(axis=1), total, out=means[rows], where=total > 0)
+    return means
