@@ -175,7 +175,8 @@ def mixed_perturbations(
     """As `robustness_grid`, but on `variants` tables that each combine a random extent of P1 to P4."""
     chosen = choose_classifiers(classifiers)
     _check(cohort, repeats, variants, train_size)
-    extents = stream(seed, "mixed").uniform(*np.array(list(MIXED_RANGES.values())).T, (variants, len(MIXED_RANGES)))
+    lows, highs = zip(*MIXED_RANGES.values(), strict=True)
+    extents = stream(seed, "mixed").uniform(lows, highs, (variants, len(MIXED_RANGES)))
     conditions = tuple(tuple(zip(MIXED_RANGES, row, strict=True)) for row in extents.round(3).tolist())
     scores = run_trials(cohort, conditions, chosen, repeats, train_size, seed, checkpoint, "Mixed perturbations")
     return Mixed(cohort, chosen, train_size, conditions, scores)

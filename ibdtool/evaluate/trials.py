@@ -1,7 +1,7 @@
 """Fits classifiers to clean training sets, and scores them on perturbed versions of all the other samples."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ibdtool.arrays import Bools, Floats
+from ibdtool.compiled import summing_kernel
 from ibdtool.errors import AnalysisError
 from ibdtool.evaluate.checkpoint import Checkpoint
 from ibdtool.evaluate.panel import Fitted, balanced_rows, fit_panel, margins
@@ -19,6 +20,7 @@ from ibdtool.peaks.perturb import Perturber
 from ibdtool.stats import auc
 from ibdtool.tables.classes import Cohort
 from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.selection import slices
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ _REPEATS_PER_BATCH = 25
 _ROWS_PER_BLOCK = 2048
 
 Condition = tuple[tuple[str, float], ...]  # perturbations and their levels, in the order in which they are applied
+Steps = Mapping[str, Callable[[Floats, np.random.Generator], Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +58,39 @@ def _split(cohort: Cohort, size: int, seed: int, repeats: range) -> list[tuple[i
     return splits
 
 
-def _changes(before: Floats, after: Floats) -> tuple[Floats, Floats]:
-    """For each sample, how many of its peaks changed, and its cosine distance from its former self."""
-    rows, columns = np.divmod(np.flatnonzero(before > 0), before.shape[1])
-    old, new = before[rows, columns], after[rows, columns]
-    changed, products, squares = (np.bincount(rows, part, len(before)) for part in (old != new, old * new, old * old))
-    return changed, cosine_distances(products, squares, np.einsum("ij,ij->i", after, after))
+@summing_kernel
+def _sums(before: Floats, after: Floats) -> Floats:
+    """For each sample: the peaks that changed, before · after, before · before and after · after."""
+    sums = np.empty((4, len(before)))
+    for row in range(len(before)):
+        changed = products = old_squares = new_squares = 0.0
+        for column in range(before.shape[1]):
+            old, new = before[row, column], after[row, column]
+            changed += (old > 0) & (old != new)
+            products += old * new
+            old_squares += old * old
+        for column in range(after.shape[1]):
+            new_squares += after[row, column] * after[row, column]
+        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = changed, products, old_squares, new_squares
+    return sums
+
+
+def _perturbed(
+    before: Floats, perturber: Perturber, steps: Steps, seed: int, *purpose: str | int
+) -> tuple[Floats, Floats]:
+    """Rows after all the steps, and each one's `SCORES` from `peaks_changed` on."""
+    after = peaks = before
+    deleted = np.zeros(len(before))
+    for name, step in steps.items():
+        if name == "shift":
+            after = np.pad(after, ((0, 0), (0, len(perturber.layout.lengths) - after.shape[1])))
+        previous, after = after, step(after, stream(seed, *purpose, name))
+        if name == "shift":
+            peaks = after
+        elif name in ("delete", "drop-dominant"):  # what noise alone raised from 0 is no peak
+            deleted += np.count_nonzero((peaks > 0) & (previous > after), axis=1)
+    changed, *products = _sums(before, after)
+    return after, np.array([changed, cosine_distances(*products), deleted])
 
 
 def _score_condition(
@@ -68,23 +98,16 @@ def _score_condition(
 ) -> Floats:
     """Repeats × classifiers × `SCORES`. The table's features go on to the lengths that a shift can reach."""
     models = [model for repeat in repeats for model in repeat.models]
-    steps = [(name, perturber.at(name, level)) for name, level in condition]
+    steps = {name: perturber.at(name, level) for name, level in condition}
     scores, changes = np.empty((len(models), len(is_case))), np.empty((3, len(is_case)))
-    for start in range(0, len(is_case), _ROWS_PER_BLOCK):
-        block = slice(start, start + _ROWS_PER_BLOCK)
-        before = after = perturber.values[block]
-        peaks, deleted = before > 0, np.zeros(len(before))
-        for name, step in steps:
-            if name == "shift":
-                after = np.pad(after, ((0, 0), (0, len(table.features) - after.shape[1])))
-            previous, after = after, step(after, stream(seed, "grid", name, repr(condition), start))
-            if name == "shift":
-                peaks = after > 0
-            elif name in ("delete", "drop-dominant"):  # what noise alone raised from 0 is no peak
-                deleted += (peaks & (previous > after)).sum(axis=1)
-        version = replace(table, samples=table.samples[block], features=table.features[: after.shape[1]], values=after)
+    for block in slices(len(is_case), _ROWS_PER_BLOCK):
+        values, changes[:, block] = _perturbed(
+            perturber.values[block], perturber, steps, seed, repr(condition), block.start
+        )
+        version = replace(
+            table, samples=table.samples[block], features=table.features[: values.shape[1]], values=values
+        )
         scores[:, block] = margins(models, version)
-        changes[:, block] = (*_changes(before, after), deleted)
     results = []
     for repeat, panel in zip(repeats, np.split(scores, len(repeats)), strict=True):
         truth, means = is_case[repeat.tested], changes[:, repeat.tested].mean(axis=1)

@@ -28,7 +28,8 @@ class Layout:
             np.array([column.get((peak.channel.casefold(), peak.length + step), -1) for peak in peaks], dtype=np.intp)
             for step in (-1, 1)
         )
-        channels = np.array([peak.channel for peak in peaks], dtype=np.str_)
+        spelling = {peak.channel.casefold(): peak.channel for peak in reversed(peaks)}
+        channels = np.array([spelling[peak.channel.casefold()] for peak in peaks], dtype=np.str_)
         return cls(channels, np.array([peak.length for peak in peaks], dtype=np.intp), shorter, longer)
 
 

@@ -44,7 +44,7 @@ def _pool(comparison: Comparison, sets: tuple[ReplicateSet, ...], most: int) -> 
     runs: dict[tuple[str, int], str] = {}
     links = []
     for one in sets:
-        source = "reference" if one.table is comparison.reference else one.name
+        source = "reference" if one.table is comparison.reference and comparison.pair_by else one.name
         tables[source] = one.table
         # Going by the replicate's runs keeps a specimen with many pairs from crowding out the others.
         firsts = np.sort(np.unique(one.pairs.replicate_rows, return_index=True)[1])
@@ -65,7 +65,7 @@ def _pool(comparison: Comparison, sets: tuple[ReplicateSet, ...], most: int) -> 
         sources=np.array([source for source, _ in runs]),
         samples=np.array([tables[source].samples[row] for source, row in runs]),
         specimens=np.array(list(runs.values())),
-        features=tuple(name for name, seen in zip(features, shown, strict=True) if seen),
+        features=tuple(np.array(features)[shown].tolist()),
         values=values[:, shown],
         links=np.array([[place[run] for run in link] for link in links]),
     )

@@ -156,6 +156,6 @@ def perturb(
         values = change(table.values, stream(seed, "perturb", name))
         table = replace(table, values=values, history=(*table.history, f"perturbed: --{name} {level:g} --seed {seed}"))
         if name == "shift":
-            table = table.take_features(values.any(axis=0) | [feature in features for feature in table.features])
+            table = table.take_features(values.any(axis=0) | np.array([found in features for found in table.features]))
     row_of = {sample: row for row, sample in enumerate(table.samples)}
     return table.take([row_of[sample] for sample in samples])

@@ -16,9 +16,9 @@ from ibdtool.stats import fdr, mann_whitney
 from ibdtool.tables.classes import levels
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.results import Columns
+from ibdtool.tables.selection import BLOCK_CELLS, slices
 
 MOST_GROUPS = 12
-_CELLS_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,21 +100,33 @@ class Comparison:
             }
 
     def tests(self) -> Columns:
-        """Mann-Whitney tests on specimens: between the replicate sets, and between the groups within each set."""
+        """Mann-Whitney tests on specimens: between the replicate sets, and between the groups within each set.
+
+        Each of those families has its own FDR, so that plain differences between sets lend nothing to the groups.
+        """
         families = [{one.name: one.by_specimen() for one in self.sets}]
-        families += [
-            {f"{one.name}: {group}": one.by_specimen(group) for group in one.group_names()} for one in self.sets
-        ]
-        rows = [
-            (measure, first, second, mann_whitney(family[first][measure], family[second][measure]))
-            for family in families
-            for first, second in combinations(family, 2)
-            for measure in MEASURES
-            if measure != "shifted" or self.reference.kind == "peaks"
-        ]
-        p = np.array([test.p for *_, test in rows])
-        names = {name: [row[place] for row in rows] for place, name in enumerate(("measure", "first", "second"))}
-        return {**names, "u": [test.statistic for *_, test in rows], "p": p, "q": fdr(p)}
+        families += [{f"{one.name}: {name}": one.by_specimen(name) for name in one.group_names()} for one in self.sets]
+        measures = [name for name in MEASURES if name != "shifted" or self.reference.kind == "peaks"]
+        rows = []
+        for family in families:
+            contrasts = [(name, first, second) for first, second in combinations(family, 2) for name in measures]
+            tests = [mann_whitney(family[first][name], family[second][name]) for name, first, second in contrasts]
+            q = fdr(np.array([test.p for test in tests]))
+            rows += [
+                (*names, test.statistic, test.p, q[at])
+                for at, (names, test) in enumerate(zip(contrasts, tests, strict=True))
+            ]
+        return {
+            name: [row[at] for row in rows] for at, name in enumerate(("measure", "first", "second", "u", "p", "q"))
+        }
+
+    def q_values(self) -> Columns:
+        """The q-values of `tests`, with a row for each contrast and a column for each measure."""
+        tests = self.tests()
+        measures = list(dict.fromkeys(tests["measure"]))
+        contrasts = [f"{first} against {second}" for first, second in zip(tests["first"], tests["second"], strict=True)]
+        by_measure = {name: tests["q"][at :: len(measures)] for at, name in enumerate(measures)}
+        return {"contrast": contrasts[:: len(measures)], **by_measure} if measures else {}
 
 
 def spread(size: int, most: int) -> Ints:
@@ -138,8 +150,7 @@ def _measure_block(
 def _measure(reference: ProfileTable, replicate: ProfileTable, pairs: Pairs) -> Agreement:
     columns = Counterparts.of(reference.features, replicate.features, reference.kind)
     seen = {table.features[at] for table in (reference, replicate) for at in np.flatnonzero(table.values.any(axis=0))}
-    step = max(1, _CELLS_PER_BLOCK // len(reference.features))
-    blocks = [slice(start, start + step) for start in range(0, len(pairs), step)]
+    blocks = slices(len(pairs), BLOCK_CELLS // len(reference.features))
     return Agreement.join(run_tasks(partial(_measure_block, reference, replicate, pairs, columns, len(seen)), blocks))
 
 

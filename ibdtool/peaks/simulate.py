@@ -13,11 +13,11 @@ from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
 from ibdtool.parallel import iterate_tasks, stream
 from ibdtool.peaks.mixtures import Mixture, draw_heights, fit_mixture
 from ibdtool.tables.classes import Groups, levels
+from ibdtool.tables.limits import MOST_CELLS
 from ibdtool.tables.profile import ORIGIN, SIMULATED, ProfileTable
 
 log = logging.getLogger(__name__)
 
-MOST_CELLS = 400_000_000
 _FEWEST_IN_CLASS = 2
 _FEATURES_PER_TASK = 128
 

@@ -21,7 +21,9 @@ def _grid_verdict(grid: Grid) -> str:
             f"{name} holds up best, with an accuracy of {accuracy}, "
             f"against {ranking['perturbed'][1]:.1%} for the next, {ranking['classifier'][1]}"
         )
-    return f"{opening}. It suffers most from {PERTURBATIONS[worst].title.lower()} ({ranking[worst][0]:.1%})."
+    steadiest = min(range(len(grid.classifiers)), key=ranking["loss"].__getitem__)
+    loss = f" {ranking['classifier'][steadiest]} starts lower, but loses least." if steadiest else ""
+    return f"{opening}. It suffers most from {PERTURBATIONS[worst].title.lower()} ({ranking[worst][0]:.1%}).{loss}"
 
 
 def _mixed_verdict(mixed: Mixed) -> str:
@@ -30,15 +32,26 @@ def _mixed_verdict(mixed: Mixed) -> str:
     return f"Over {variants}, {name} errs least: {mean:.1%} on average, and {worst:.1%} at worst."
 
 
-def _observed_verdicts(grid: Grid, extents: Sequence[Extent]) -> list[str]:
-    table, verdicts = accuracy_at(grid, extents), {extent.replicate: list[str]() for extent in extents}
-    for row, extent in enumerate(extents):
-        best = max(grid.classifiers, key=lambda name: table[name][row])
-        outcome = "beyond the grid" if extent.beyond_grid else f"{best} is best with {table[best][row]:.1%}"
-        verdicts[extent.replicate].append(f"--{extent.perturbation} {extent.level:.3g} ({outcome})")
-    return [f"The variation in {name} equals {', '.join(levels)}." for name, levels in verdicts.items()]
+def _observed_verdict(grid: Grid, replicate: str, extents: Sequence[Extent]) -> str:
+    """The classifier whose worst accuracy at these extents is the highest."""
+    table = accuracy_at(grid, extents)
+    levels = ", ".join(f"--{extent.perturbation} {extent.level:.3g}" for extent in extents)
+    if beyond := [extent.perturbation for extent in extents if extent.beyond_grid]:
+        return (
+            f"The variation seen in {replicate} ({levels}) goes beyond the grid's strongest {' and '.join(beyond)}, "
+            "so the grid cannot say that any classifier survives it."
+        )
+    best = max(grid.classifiers, key=lambda name: min(table[name]))
+    return (
+        f"At the variation seen in {replicate} ({levels}), {best} holds up best: "
+        f"its accuracy stays at {min(table[best]):.1%} or more under any one of these."
+    )
 
 
 def robustness_verdicts(grid: Grid | None, mixed: Mixed | None, extents: Sequence[Extent]) -> list[str]:
-    verdicts = [_grid_verdict(grid), *_observed_verdicts(grid, extents)] if grid else []
+    verdicts = []
+    if grid:
+        verdicts.append(_grid_verdict(grid))
+        for name in dict.fromkeys(extent.replicate for extent in extents):
+            verdicts.append(_observed_verdict(grid, name, [extent for extent in extents if extent.replicate == name]))
     return [*verdicts, _mixed_verdict(mixed)] if mixed else verdicts

@@ -26,7 +26,7 @@ def draw_profiles(profiles: Sequence[Profile]) -> Figure:
     for axes, (title, table, row) in zip(panels, profiles, strict=True):
         layout, heights = Layout.of(table.features), table.values[row]
         for channel, colour in palette.items():
-            shown = (layout.channels == channel) & (heights > 0)
+            shown = (np.char.lower(layout.channels) == channel.lower()) & (heights > 0)
             axes.vlines(layout.lengths[shown], 0, heights[shown], colour, linewidth=0.9, label=channel)
         axes.set(title=f"{title}: {np.count_nonzero(heights)} peaks", ylabel="log2 RFU")
     panels[-1].set(xlabel="Fragment length (nt)", ylim=(0, None))
@@ -56,6 +56,9 @@ def perturbation_page(comparison: Comparison) -> Page:
         f"On average {shifted:.0%} of a sample's peaks now count as shifted and {deleted:.0%} as deleted. "
         f"A profile lies at a mean cosine distance of {distance:.3f} from its former self."
     )
-    parts = [typical_pair(comparison), Listing("Means over samples, measured as between replicates.", summary)]
+    parts: list[Plot | Listing] = [
+        typical_pair(comparison),
+        Listing("Means over samples, measured as between replicates.", summary),
+    ]
     synthetic = comparison.reference.is_synthetic
     return Page("Perturbed peak profiles", [conclusion], [Section("Before and after", parts)], synthetic)

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from scipy.cluster.hierarchy import dendrogram
+from scipy.cluster.hierarchy import dendrogram, leaves_list
 
 from ibdtool.arrays import Floats
 from ibdtool.evaluate.cross_site import CrossSite, Transfer
@@ -46,7 +46,9 @@ def _legend(figure: Figure, palette: Mapping[str, str], title: str | None = None
     figure.legend(patches, list(palette), loc="outside upper center", ncols=min(len(palette), 4), title=title)
 
 
-def draw_measures(series: Mapping[str, Mapping[str, Floats]], palette: Mapping[str, str], kind: Kind) -> Figure:
+def draw_measures(
+    series: Mapping[str, Mapping[str, Floats]], palette: Mapping[str, str], kind: Kind, q: Mapping[str, float]
+) -> Figure:
     """Bars of means, with a dot for each specimen."""
     figure = new_figure(height=3)
     fates = ("missing", "shifted", "deleted") if kind == "peaks" else ("missing",)
@@ -61,6 +63,9 @@ def draw_measures(series: Mapping[str, Mapping[str, Floats]], palette: Mapping[s
                 dots = values[name][spread(len(values[name]), _MOST_DOTS)]
                 jitter = np.linspace(-0.25, 0.25, len(dots) + 2)[1:-1] / len(series)
                 axes.scatter(place + jitter, dots, 4, BLACK, alpha=0.45, linewidths=0)
+        for at, name in enumerate(names):
+            stars = "*" * sum(q.get(name, 1) < limit for limit in (0.05, 0.001))
+            axes.text(at, 0.97, stars, ha="center", fontsize=11, transform=axes.get_xaxis_transform())
         axes.set(xticks=[], ylabel=_TITLES.get(names[0], f"Share of the reference's {kind}"), ylim=(0, None))
     panels[0].set_xticks(range(len(fates)), fates)
     _legend(figure, {name: palette[name] for name in series})
@@ -101,11 +106,12 @@ def _paint_taxa(axes: Axes, pooled: Pooled, order: list[int]) -> None:
     axes.figure.colorbar(image, label="log10 share", shrink=0.4)
 
 
-def draw_heat_map(clustering: Clustering, palette: Mapping[str, str], kind: Kind) -> Figure:
+def draw_heat_map(clustering: Clustering, kind: Kind) -> Figure:
     figure, pooled = new_figure(height=6.2), clustering.pooled
     branches, strip, cells = figure.subplots(3, sharex=True, height_ratios=[1.2, 0.12, 6])
     tree = dendrogram(clustering.tree, no_plot=True)
-    order = list(tree["leaves"])
+    order = leaves_list(clustering.tree).tolist()
+    palette = dict(zip(dict.fromkeys(pooled.sources.tolist()), (BLACK, "#cccccc"), strict=False))
     lines = np.stack([(np.array(tree["icoord"]) - 5) / 10, np.array(tree["dcoord"])], axis=-1)
     branches.add_collection(LineCollection(list(lines), colors=BLACK, linewidths=0.7))
     branches.set(ylim=(0, 1.03 * lines[..., 1].max() or 1), ylabel="Cosine\ndistance")
@@ -117,7 +123,7 @@ def draw_heat_map(clustering: Clustering, palette: Mapping[str, str], kind: Kind
     cells.set_xticks(
         range(len(order)), [short_name(sample) for sample in pooled.samples[order]], rotation=90, fontsize=6
     )
-    sources = [Patch(color=palette[source], label=source) for source in dict.fromkeys(pooled.sources.tolist())]
+    sources = [Patch(color=colour, label=source) for source, colour in palette.items()]
     figure.legend(handles=sources, loc="outside lower center", ncols=2)
     return figure
 

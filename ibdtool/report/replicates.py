@@ -22,23 +22,27 @@ def _variation(comparison: Comparison, palette: dict[str, str]) -> Section:
         else "A taxon is missing when the reference has it and the replicate does not. Samples are compared as shares. "
         "A shallower run misses more rare taxa."
     )
+    q_values = comparison.q_values()
+    # With two sets, the first contrast is the one between the bars.
+    marked = {name: q[0] for name, q in list(q_values.items())[1:]} if len(comparison.sets) == 2 else {}
+    bars = "Bars are means, and dots are specimens." + " Mann-Whitney: * q < 0.05, ** q < 0.001." * bool(marked)
     series = {one.name: one.by_specimen() for one in comparison.sets}
     parts: list[str | Plot | Listing] = [
         meaning,
         Plot(
             "variation",
-            "Bars are means, and dots are specimens.",
-            partial(figures.draw_measures, series, palette, kind),
+            bars,
+            partial(figures.draw_measures, series, palette, kind, marked),
         ),
         Listing("Means over specimens.", comparison.summary()),
         Plot("deciles", "Deletion by intensity in the reference.", partial(figures.draw_deciles, comparison)),
     ]
     for number, one in enumerate(comparison.sets, 1):
         if groups := {group: one.by_specimen(group) for group in one.group_names()}:
-            draw = partial(figures.draw_measures, groups, colours(groups), kind)
+            draw = partial(figures.draw_measures, groups, colours(groups), kind, {})
             parts.append(Plot(f"variation_by_group_{number}", f"{one.name}, split by {comparison.by}.", draw))
-    if len((tests := comparison.tests())["p"]):
-        parts.append(Listing("Mann-Whitney tests on specimens; q is the false discovery rate over this table.", tests))
+    if q_values:
+        parts.append(Listing("Mann-Whitney tests on specimens, as q-values (false discovery rates).", q_values))
     return Section("How much the replicates differ", parts)
 
 
@@ -52,7 +56,7 @@ def _likeness(comparison: Comparison, palette: dict[str, str]) -> Section:
             f"on cosine distances. Darker is stronger. For {clustering.beside_partner} of these "
             f"{len(clustering.pooled.samples)} profiles, the nearest one is a run of the same specimen."
         )
-        parts.append(Plot(f"heat_map_{number}", caption, partial(figures.draw_heat_map, clustering, palette, kind)))
+        parts.append(Plot(f"heat_map_{number}", caption, partial(figures.draw_heat_map, clustering, kind)))
     pooled, ordination = ordinate(comparison)
     caption = (
         f"Principal coordinates of the cosine distances between {len(pooled.samples):,} profiles. Lines join pairs."
@@ -70,7 +74,7 @@ def _transfer(result: CrossSite, palette: dict[str, str]) -> Section:
     parts: list[Plot | Listing] = [
         Plot("cross_site", caption, partial(figures.draw_transfer, result, palette)),
         Listing(
-            "lost calls were right on the reference only, and gained calls on the replicate only.", result.columns()
+            "Calls that were right on the reference only are lost; on the replicate only, gained.", result.columns()
         ),
     ]
     for number, one in enumerate(result.transfers, 1):

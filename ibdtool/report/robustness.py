@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,10 +29,11 @@ _AXES = {
 }
 # Where "unperturbed" lies on the scales that fall as the perturbation grows.
 _UNPERTURBED_AT = {"cutoff": 16.0, "drop-dominant": 1.0}
-_DASHES = ("--", ":", "-.", "-")
+Dashes = Literal["--", ":", "-.", "-"]
+_DASHES: tuple[Dashes, ...] = ("--", ":", "-.", "-")
 
 
-def _draw_extent(axes: Axes, extent: Extent, dashes: str) -> None:
+def _draw_extent(axes: Axes, extent: Extent, dashes: Dashes) -> None:
     last = PERTURBATIONS[extent.perturbation].levels[-1]
     axes.axvspan(min(extent.low, last), min(extent.high, last), color=BLACK, alpha=0.1, linewidth=0)
     axes.axvline(min(extent.level, last), color=BLACK, linestyle=dashes, linewidth=0.9)
@@ -41,7 +43,7 @@ def _draw_extent(axes: Axes, extent: Extent, dashes: str) -> None:
 
 def _draw_panels(grid: Grid, score: str, title: str, extents: Sequence[Extent]) -> Figure:
     figure = new_figure(height=5)
-    *panels, key = figure.subplots(2, 3, sharey=True).ravel()
+    *panels, key = figure.subplots(2, 3, sharey=True, gridspec_kw={"hspace": 0.08}).ravel()
     dashes = dict(zip(dict.fromkeys(extent.replicate for extent in extents), cycle(_DASHES), strict=False))
     for axes, letter, (name, kind) in zip(panels, "ABCDE", PERTURBATIONS.items(), strict=True):
         x = [_UNPERTURBED_AT.get(name, 0), *kind.levels]
@@ -102,13 +104,16 @@ def _grid_sections(grid: Grid, extents: Sequence[Extent]) -> list[Section]:
     if extents:
         at_observed = "Accuracy at the level that matches each replicate set, for one perturbation at a time."
         accuracy.append(Listing(at_observed, accuracy_at(grid, extents)))
-    why = "Where accuracy falls and the AUC does not, the scores have moved together: a new cut-off would repair it."
+    why = "Where accuracy falls and the AUC does not, the scores have moved together: a new threshold would repair it."
     areas = Plot(
         "auc",
         "The same experiment, by the area under the ROC curve.",
         partial(_draw_panels, grid, "auc", "AUC", extents),
     )
-    return [Section("One perturbation at a time", accuracy), Section("Ranking without a cut-off", [why, areas])]
+    return [
+        Section("One perturbation at a time", accuracy),
+        Section("Discrimination without a threshold", [why, areas]),
+    ]
 
 
 def _mixed_section(mixed: Mixed) -> Section:

@@ -65,7 +65,7 @@ def _sets_above(
     words = np.uint64(sets.shape[1])
     for word in range(words):
         sets[0, word], sets[1, word] = 0, _ALL
-    column, entry, current, used = -1, 0, np.uint64(0), _ONE
+    column, entry, current, used = np.int64(-1), 0, np.uint64(0), _ONE
     for split in range(len(splits) - 1, -1, -1):
         key, feature = keys[split], np.int64(keys[split] >> np.uint64(32 + _ROW_BITS))
         if feature != column:

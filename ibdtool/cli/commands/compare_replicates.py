@@ -100,8 +100,8 @@ def compare_replicates(
 
     def show() -> None:
         show_columns(comparison.summary(), "Means over specimens")
-        if len((tests := comparison.tests())["p"]):
-            show_columns(tests, "Mann-Whitney tests")
+        if q_values := comparison.q_values():
+            show_columns(q_values, "Mann-Whitney tests: q-values")
         if result:
             show_columns(result.columns(), "Trained on the reference, tested within it and across")
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibdtool.arrays import Floats, Ints
+from ibdtool.compiled import kernel
 from ibdtool.errors import AnalysisError
 
 
@@ -17,25 +18,40 @@ class SortedCells(NamedTuple):
     floors: NDArray[np.float32]  # each column's minimum
 
 
-def pack(columns: NDArray[np.integer], values: NDArray[np.floating], row_bits: int) -> NDArray[np.uint64]:
+@kernel
+def _key(column: int, value: float, row_bits: int) -> np.uint64:
+    bits = np.float32(np.float32(value) + np.float32(0)).view(np.int32)  # adding 0 turns −0 into 0
+    ordered = np.uint32(bits ^ ((bits >> 31) | -(2**31)))  # floats then sort as unsigned integers do
+    return ((np.uint64(column) << np.uint64(32)) | np.uint64(ordered)) << np.uint64(row_bits)
+
+
+@kernel
+def pack(columns: NDArray[np.int32], values: NDArray[np.float32], row_bits: int) -> NDArray[np.uint64]:
     """Keys that sort by column and value, with their lowest `row_bits` left 0."""
-    bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding 0 turns −0 into 0
-    bits ^= (bits >> 31) | np.int32(-(2**31))  # now floats order as unsigned integers do
-    keys = columns.astype(np.uint64)
-    keys <<= np.uint64(32)
-    keys |= bits.view(np.uint32)
-    keys <<= np.uint64(row_bits)
+    keys = np.empty(len(values), np.uint64)
+    for at in range(len(values)):
+        keys[at] = _key(columns[at], values[at], row_bits)
     return keys
+
+
+@kernel
+def _keys_above(x: Floats, floors: Floats, row_bits: int, keys: NDArray[np.uint64]) -> None:
+    count = np.uint64(0)
+    for row in range(len(x)):
+        for column in range(x.shape[1]):
+            # Writing every key and keeping only some is faster than a branch.
+            keys[count] = _key(column, x[row, column], row_bits) | np.uint64(row)
+            count += np.uint64(x[row, column] > floors[column])
 
 
 def sort_cells(x: Floats, row_bits: int) -> SortedCells:
     if row_bits + x.shape[1].bit_length() > 32:
         raise AnalysisError(f"{len(x):,} samples × {x.shape[1]:,} features are too many for a forest.")
+    x = np.ascontiguousarray(x, dtype=np.float64)
     floors = x.min(axis=0)
-    cells = np.flatnonzero(x > floors)
-    rows = cells // x.shape[1]
-    keys = pack(cells - rows * x.shape[1], x.ravel()[cells], row_bits)
-    keys |= rows.view(np.uint64)
+    keys = np.empty(np.count_nonzero(x > floors) + 1, np.uint64)
+    _keys_above(x, floors, row_bits, keys)
+    keys = keys[:-1]
     keys.sort()
     starts = np.searchsorted(keys, np.arange(x.shape[1] + 1, dtype=np.uint64) << np.uint64(32 + row_bits))
     return SortedCells(keys, starts, floors.astype(np.float32))

@@ -136,7 +136,7 @@ def _newton_step(
             scores[rows[entry]] += change * values[entry]
     for row in range(len(scores)):
         scores[row] += shift
-    return promised
+    return float(promised)
 
 
 @summing_kernel

@@ -90,9 +90,9 @@ def _best_split(
         slot += found
         feature = features[slot]
 
-        # List the column's entries in this node, from the column or from the node, whichever is shorter.
+        # List the column's entries in this node, in order from the column, or by sorting the node's ranks.
         first, size, count = starts[feature], starts[feature + 1] - starts[feature], np.uint64(0)
-        if size <= 2 * (end - start):
+        if size <= 8 * (end - start):
             for entry in range(first, first + size):
                 entries[count] = entry
                 count += np.uint64(in_node[rows[entry]])
@@ -103,13 +103,13 @@ def _best_split(
             if count:
                 for place in range(count):
                     marks[entries[place] >> np.uint64(6)] |= _ONE << (entries[place] & np.uint64(63))
-                place = word = np.uint64(0)
-                while place < count:
+                listed = word = np.uint64(0)
+                while listed < count:
                     bits, marks[word] = marks[word], 0
                     while bits:
-                        entries[place] = first + (word << np.uint64(6)) + lowest_bit(bits) - _ONE
+                        entries[listed] = first + (word << np.uint64(6)) + lowest_bit(bits) - _ONE
                         bits &= bits - _ONE
-                        place += _ONE
+                        listed += _ONE
                     word += _ONE
 
         on_floor = end - start - np.int64(count)
@@ -135,14 +135,14 @@ def _best_split(
                 on_right = np.int64(count - place)
                 impurity = _gini_mass(right_controls, right_cases) + _gini_mass(left_controls, left_cases)
                 if impurity < least and min(on_right, end - start - on_right) >= leaf:
-                    best_feature, best_threshold, least = np.int64(feature), below / 2.0 + above / 2.0, impurity
+                    best_feature, best_threshold, least = feature, below / 2.0 + above / 2.0, impurity
             right -= draws[rows[entries[place]]]
             below = above
 
-    for slot in range(np.uint64(known)):
-        features[slot] = constants[slot]
-    for slot in range(np.uint64(known), np.uint64(known + found)):
-        constants[slot] = features[slot]
+    for place in range(np.uint64(known)):
+        features[place] = constants[place]
+    for place in range(np.uint64(known), np.uint64(known + found)):
+        constants[place] = features[place]
     work.state[0] = state
     return best_feature, best_threshold, known + found
 

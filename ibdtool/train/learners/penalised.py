@@ -41,7 +41,7 @@ def _path(data: TrainingData, scaling: Scaling, alpha: float) -> Floats:
     if alpha == 0:  # no ridge penalty reaches 0, and the loss changes slowly with it
         return np.geomspace(1000 * steepest, steepest / 1000, 21)
     decades = 2 if len(data.x) < len(scaling.kept) else 3
-    return steepest / alpha * np.logspace(0, -decades, 10 * decades + 1)
+    return np.geomspace(steepest / alpha, steepest / alpha / 10**decades, 10 * decades + 1)
 
 
 def _cross_validate(data: TrainingData, design: Design, alpha: float, path: Floats) -> tuple[float, Floats]:
@@ -58,7 +58,7 @@ def _cross_validate(data: TrainingData, design: Design, alpha: float, path: Floa
         for held, solution in folds:
             objective = _log_loss(data, data.weights * ~held, alpha, penalty)
             minimise(design, objective, solution, _PATH_TOLERANCE)
-            deviance += data.weights[held] @ np.logaddexp(0, -objective.signs[held] * solution.scores[held])
+            deviance += float(data.weights[held] @ np.logaddexp(0, -objective.signs[held] * solution.scores[held]))
         if deviance < least:
             least, best, start = deviance, step, np.mean([solution.coefficients for _, solution in folds], axis=0)
         elif step - best >= _PATIENCE and deviance > 1.01 * least:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ibdtool.arrays import Floats, Ints
 from ibdtool.model.linear import Linear
+from ibdtool.tables.selection import slices
 from ibdtool.train.learners.data import TrainingData
 
 _CELLS_PER_BLOCK = 1 << 17
@@ -27,10 +28,9 @@ class Scaling:
         samples, inputs = data.x.shape
         mean = np.einsum("i,ij->j", data.weights, data.x) / data.weights.sum()
         squares = np.zeros(inputs)
-        step = max(1, _CELLS_PER_BLOCK // max(inputs, 1))
-        for start in range(0, samples, step):
-            deviations = data.x[start : start + step] - mean
-            squares += np.einsum("i,ij,ij->j", data.weights[start : start + step], deviations, deviations)
+        for block in slices(samples, _CELLS_PER_BLOCK // max(inputs, 1)):
+            deviations = data.x[block] - mean
+            squares += np.einsum("i,ij,ij->j", data.weights[block], deviations, deviations)
         sd = np.sqrt(squares / max(samples - 1, 1))
         kept = np.flatnonzero(sd > 1e-10 * np.abs(mean))  # rounding leaves a constant input a trace of variance
         return cls(inputs, kept, mean[kept], sd[kept] + sd_offset)
