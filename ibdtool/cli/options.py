@@ -206,6 +206,11 @@ class Cluster(Cores):
         str | None, typer.Option(metavar="ADDRESS", help="Send the work to this Dask scheduler instead.")
     ] = None
 
+    def activate(self) -> AbstractContextManager[object]:
+        from ibdtool.parallel import use_workers
+
+        return use_workers(self.jobs, self.scheduler)
+
 
 @dataclass(frozen=True)
 class Pictures(OptionGroup):

@@ -10,12 +10,12 @@ from ibdtool.arrays import Floats, Ints
 from ibdtool.tables.grid import Grid, cell_number, cell_text, clean_cell, encode
 from ibdtool.tables.source import Source
 
-_BLOCK_CELLS = 1 << 21
-_BLOCK_COLUMNS = 256
+_BLOCK_CELLS = 1 << 20
+_FEWEST_COLUMNS = 64  # in a block, since each call to `load` has its cost
 
 
 def _is_number(column_type: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(column_type) or pa.types.is_floating(column_type))
+    return bool(pa.types.is_integer(column_type) or column_type in (pa.float32(), pa.float64()))
 
 
 def _as_matrix(table: pa.Table) -> Floats:
@@ -60,7 +60,7 @@ class ArrowGrid(Grid):
         return [self._clean(cell_text(value)) for value in column.to_pylist()]
 
     def _blocks(self, columns: Sequence[int]) -> list[Sequence[int]]:
-        step = max(_BLOCK_COLUMNS if self._size < 50_000 else 16, _BLOCK_CELLS // max(1, self._size))
+        step = max(_FEWEST_COLUMNS, _BLOCK_CELLS // max(1, self._size))
         return [columns[start : start + step] for start in range(0, len(columns), step)]
 
     def texts(self, columns: Sequence[int]) -> list[list[str]]:

@@ -44,7 +44,7 @@ def _text(value: object) -> str:
     """A metadata value. A lineage comes as a list of ranks, which some exports leave quotes in."""
     if isinstance(value, list):
         return "; ".join(cell_text(rank).strip(' "') for rank in value).rstrip("; ")
-    return cell_text(value).strip()
+    return cell_text(value).strip().encode().decode()  # JSON can spell half a character, which nothing can write
 
 
 def _scatter(shape: tuple[int, int], samples: Any, features: Any, data: Any) -> Floats:
@@ -124,7 +124,8 @@ def read_biom(source: Source, options: ReadOptions, account: Account) -> Profile
         features.by_id(["sequence"]),
         source=source.name,
     )
-    return stamp.apply(with_unit(table, stamp.guide(options))) if stamp else with_unit(table, options)
+    table = with_unit(table, stamp.guide(options) if stamp else options, account)
+    return stamp.apply(table) if stamp else table
 
 
 def _write_axis(group: Any, ids: Sequence[str], metadata: Mapping[str, Any], matrix: Any) -> None:

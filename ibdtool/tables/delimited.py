@@ -29,7 +29,7 @@ def _find_separator(lines: list[str]) -> str:
     """Lineages hold semicolons and numbers hold commas, but only the separator splits header and rows alike."""
     lines = [line for line in lines if line.strip()]
     table = [line for line in lines if not line.startswith("#")] or lines
-    if 2 * sum("\t" in line.strip("\n") for line in table) >= len(table):
+    if 2 * sum("\t" in line.strip("\n") for line in table) > len(table):
         return "\t"
     return max(_SEPARATORS, key=lambda separator: _agreement(lines, separator))
 

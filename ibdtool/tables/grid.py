@@ -37,7 +37,7 @@ def cell_number(cell: str) -> float:
 def cell_text(value: object) -> str:
     """A typed value from a workbook, Parquet or JSON, as a person would have typed it."""
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="replace")
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(value).removesuffix(".0")
     return "" if value is None else str(value)

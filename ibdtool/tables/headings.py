@@ -12,8 +12,10 @@ SAMPLE_HEADINGS = (
     *("samplenumber", "samplefilename", "samplefile", "specimenid"),
 )
 LOOSE_SAMPLE_HEADINGS = ("id", "specimen", "run", "runid", "runaccession", "name", "patient", "patientid", "subjectid")
+FEATURE_ID_HEADINGS = ("otuid", "featureid", "asvid", "zotuid", "otu", "asv", "zotu", "feature")
 FEATURE_HEADINGS = (
-    *("otuid", "featureid", "asvid", "zotuid", "otu", "asv", "zotu", "otus", "asvs", "feature", "features", "peak"),
+    *FEATURE_ID_HEADINGS,
+    *("otus", "asvs", "features", "peak"),
     *("cladename", "taxon", "taxa", "taxonomy", "lineage", "sequence", "genus", "species", "family", "phylum"),
 )
 LINEAGE_HEADINGS = ("taxon", "taxonomy", "lineage", "consensuslineage", "classification")

@@ -18,6 +18,17 @@ _DIRECTIVE = re.compile(r"#(q2:|SampleID\b)")  # QIIME 2's column types; a line 
 Record = tuple[int, str]  # a line's number, and its cells with JOINER between them
 
 
+def _first_records(records: Iterator[Record]) -> list[Record]:
+    """Enough lines to hold the header. Long lines are no title, so a few of those will do."""
+    head, long_lines = [], 0
+    for record in islice(records, HEAD_LINES):
+        head.append(record)
+        long_lines += len(record[1]) > 2000
+        if long_lines > 4:
+            break
+    return head
+
+
 def _extent(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
@@ -64,7 +75,7 @@ def _body(records: Iterable[Record], header: str, width: int, account: Account, 
 def lay_out(records: Iterable[Record], account: Account, *, ragged: bool = False, headless: bool = False) -> TextGrid:
     """The table among the records. `ragged` lets a row leave out its last cells; `headless` makes every row data."""
     records = (record for record in records if _FILLED.search(record[1]))
-    head = list(islice(records, HEAD_LINES))
+    head = _first_records(records)
     if not head:
         raise TableError(f"{account.source} is empty.")
     start = -1 if headless else _find_header([line for _, line in head])

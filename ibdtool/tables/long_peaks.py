@@ -131,8 +131,10 @@ def _annotations(
         elif name.casefold() in needed:
             sample = samples[rows[said][differs.argmax()]]
             raise TableError(f"{grid.source}: sample {sample!r} has several values of {name!r}. Is its ID used twice?")
-        else:
+        elif _PER_PEAK.fullmatch(key):
             dropped.append(name)
+        else:
+            account.announce("Dropped", f"the column {name!r}, which is not constant within each sample")
     if dropped:
         account.record("Dropped", f"columns about single peaks or the run: {name_some(dropped, 6)}")
     return annotations

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,9 +54,10 @@ def read_sample_sheet(path: Path) -> SampleSheet:
 
 def _match_rows(table: ProfileTable, sheet: SampleSheet) -> tuple[str, list[int]]:
     """The sheet's ID column, and each sample's row in it, or -1."""
-    for samples in (table.samples, [_FILE_ENDING.sub("", sample) for sample in table.samples]):
+    typed = [normalize("NFC", sample) for sample in table.samples]  # macOS spells the é in a file's name as two marks
+    for samples in (typed, [_FILE_ENDING.sub("", sample) for sample in typed]):
         for name in sheet.id_columns:
-            ids = sheet.columns[name]
+            ids = [normalize("NFC", cell) for cell in sheet.columns[name]]
             if not set(ids).isdisjoint(samples):
                 refuse_repeats([cell for cell in ids if cell], "sample ID", sheet.source)
                 rows = {cell: row for row, cell in enumerate(ids)}

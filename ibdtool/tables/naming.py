@@ -46,7 +46,7 @@ _CLINICAL_WORDS = """
     steroid steroids biologic biologics immunosuppressant immunosuppressants immunomodulator immunomodulators
     mesalamine surgery smoking smoker alcohol diet fiber fibre calories diabetes anemia anaemia asthma fever diarrhea
     diarrhoea nausea fistula stenosis stoma ulcer ulcers cancer tumor tumour symptoms comorbidities depth reads read
-    library total sum count counts number num shannon simpson chao richness evenness diversity pc pcoa ph temperature
+    library total sum count counts number num shannon simpson chao richness evenness diversity pc pcoa temperature
     latitude longitude concentration dna note notes comment comments description pmid is has
 """
 _CLINICAL = frozenset([*_CLINICAL_WORDS.split(), SIMULATED, ORIGIN, ADJUSTED.partition("_")[0]])
@@ -61,7 +61,7 @@ def style_of(name: str) -> Style:
         return Style.REMAINDER
     words = [word.casefold() for word in _WORDS.findall(name)]
     if words and words[0] in _CLINICAL and not re.match(r"[A-Z]{2,4}\d{3}|[A-Za-z]{2}\d+[A-Z-]", name):
-        return Style.CLINICAL  # but not a clone's name, such as PC000123 or pH2-1
+        return Style.CLINICAL  # but not a clone's name, such as PC000123 or FC1-A
     if any(map(_LATIN.fullmatch, words)):
         return Style.LATIN
     return Style.CODED if _CODE.search(name) else Style.WORD

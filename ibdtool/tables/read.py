@@ -80,7 +80,7 @@ def _parse_parquet(source: Source, options: ReadOptions, listed: set[str], accou
     account.record("Orientation", "samples in rows")
     body, named = Part(grid, range(len(grid)), range(1, len(grid.header))), set(map(str.casefold, options.annotations))
     features = [column for column in range(first - 1, len(body.header)) if body.header[column].casefold() not in named]
-    return stamp.apply(assemble(body, grid.text(0), features, options))
+    return stamp.apply(assemble(body, grid.text(0), features, options, account))
 
 
 def _attach_companions(table: ProfileTable, options: ReadOptions, account: Account) -> ProfileTable:
@@ -111,6 +111,6 @@ def _by_feature(
             f"that file has {name_some(given, 3) or 'none'}."
         )
     known = {**own, **found}
-    if lacking := len(table.features) - len(known):
+    if lacking := len(table.features) - len(known if found else found):
         account.announce("Found", f"nothing in {path} for {lacking:,} of {count_of(len(table.features), 'feature')}")
     return known

@@ -20,6 +20,6 @@ class ReadOptions:
     channels: Mapping[str, str] = field(default_factory=dict)  # dye letter or channel → its new name; "" drops it
     sheet: str | None = None  # of a workbook; None is the first that holds a table
     keep_unlisted: bool = False  # keep the samples that the metadata lacks, with empty annotations
-    # From the model that will score the table: these settle its orientation, and which columns are features.
+    # From the model that will score the table: these settle its orientation, its features, and its kind if it has none.
     known_features: tuple[str, ...] = ()
     expected_kind: Kind | None = None

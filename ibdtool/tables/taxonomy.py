@@ -1,5 +1,6 @@
 """Files of lineages: from QIIME 2, mothur, SINTAX and DADA2."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -7,8 +8,15 @@ from ibdtool.errors import TableError, name_some
 from ibdtool.tables.account import Account
 from ibdtool.tables.delimited import read_delimited
 from ibdtool.tables.features import RANKS, lineage_ranks, split_lineage
-from ibdtool.tables.grid import Grid
-from ibdtool.tables.headings import LINEAGE_HEADINGS, RANK_HEADINGS, find_heading, heading_key, refuse_repeats
+from ibdtool.tables.grid import Grid, Part, cell_number
+from ibdtool.tables.headings import (
+    FEATURE_ID_HEADINGS,
+    LINEAGE_HEADINGS,
+    RANK_HEADINGS,
+    find_heading,
+    heading_key,
+    refuse_repeats,
+)
 from ibdtool.tables.profile import MISSING_WORDS
 from ibdtool.tables.sheet import open_grid
 from ibdtool.tables.source import Source
@@ -52,6 +60,16 @@ def _bare_rank(cell: str) -> str:
     return "" if cell.casefold() in MISSING_WORDS else cell
 
 
+def with_feature_ids_first(grid: Grid, keys: list[str]) -> Grid:
+    """Move a column headed `OTU ID` or the like to the front, unless names stand there already."""
+    ids = find_heading(keys, FEATURE_ID_HEADINGS)
+    if ids is None and keys[0] and math.isfinite(cell_number(grid.text(0)[0])):
+        ids = find_heading(keys, ("cladename", *LINEAGE_HEADINGS))
+    if not ids or keys[0] in ("", "id"):
+        return grid
+    return Part(grid, range(len(grid)), [ids, *(column for column in range(len(keys)) if column != ids)])
+
+
 def is_sintax(source: Source) -> bool:
     return source.container == "text" and _SINTAX.search(source.content[:20_000]) is not None
 
@@ -66,8 +84,10 @@ def _read_pairs(source: Source, account: Account) -> tuple[list[str], list[str] 
         grid.header[1:2] = ["taxon"]
     else:
         grid = open_grid(source, account, ragged=source.content.endswith((b"\n", b"\r")))
-    if len(grid.header) < 2:
+    if len(grid.header) < 2 or not len(grid):
         return [], None
+    if find_heading(keys := list(map(heading_key, grid.header)), FEATURE_ID_HEADINGS):
+        grid = with_feature_ids_first(grid, keys)
     grid.header[0] = ""  # the IDs, though they may be headed `taxon`
     return grid.text(0), lineages_in(grid)
 

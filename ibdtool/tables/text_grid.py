@@ -1,16 +1,17 @@
 """A grid held as lines of text. It needs numpy alone, and splits a line only when it must."""
 
-import warnings
 from collections.abc import Sequence
-from functools import lru_cache
+from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ibdtool.arrays import Floats
-from ibdtool.tables.grid import Grid, cell_number, clean_cell
+from ibdtool.arrays import Bools, Floats, Ints
+from ibdtool.tables.grid import Grid, cell_number, clean_cell, encode
 
 JOINER = "\x1f"  # between the cells of a line, once quotes are resolved; no table holds this control character
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 100_000
+_ZEROS = ("0", "0.0", "0,0", "0.00", "0.000", "0.0000", "0.000000")
 
 
 class TextGrid(Grid):
@@ -42,23 +43,43 @@ class TextGrid(Grid):
         return f"line {self._line_numbers[row]}"
 
     def fill(self, values: Floats, rows: Sequence[int], columns: Sequence[int]) -> None:
-        step = max(1, _BLOCK_CELLS // len(self.header))
-        read_cell = lru_cache(1 << 16)(cell_number)
+        width = len(self.header)
+        places = np.full(width, -1)
+        places[np.asarray(columns)] = np.arange(len(columns))
+        first = self._lines[rows[0]].split(JOINER)
+        zero = max(_ZEROS, key=first.count).encode()
+        step = max(1, _BLOCK_CELLS // width)
         for start in range(0, len(rows), step):
-            lines = [self._lines[row] for row in rows[start : start + step]]
-            block = _plain_numbers(lines, columns)
-            if block is None:
-                split = (line.split(JOINER) for line in lines)
-                block = np.array([list(map(read_cell, map(cells.__getitem__, columns))) for cells in split])
-            values[start : start + step] = block
+            text = JOINER.join(["", *(self._lines[row] for row in rows[start : start + step]), ""]).encode()
+            cells, wanted = _other_cells(np.frombuffer(text, np.uint8), zero, places >= 0)
+            row, column = np.divmod(cells, width)
+            values[start + row, places[column]] = _parse_numbers(wanted) if len(cells) else 0
 
 
-def _plain_numbers(lines: list[str], columns: Sequence[int]) -> Floats | None:
-    """numpy's fast parser, which is faster still on whole numbers. None where a cell needs a closer look."""
-    for number_type in (np.int64, np.float64):
-        try:
-            with warnings.catch_warnings(action="error"):  # before numpy 2.3, cutting 1.5 down to 1 only warns
-                return np.loadtxt(lines, number_type, comments=None, delimiter=JOINER, usecols=columns, ndmin=2)
-        except (ValueError, DeprecationWarning):
-            continue
-    return None
+def _other_cells(text: NDArray[np.uint8], zero: bytes, is_wanted: Bools) -> tuple[Ints, str]:
+    """The wanted cells that are not `zero`: their numbers, counting row by row, and their text, joined again.
+
+    Nearly all of a table is zeros, and to skip them by whole arrays is several times faster than to parse them.
+    `text` has a joiner before each cell and after the last.
+    """
+    joins, size = text == ord(JOINER), len(zero) + 1
+    zero_starts = joins[:-size] & joins[size:]
+    for offset, letter in enumerate(zero, 1):
+        zero_starts &= text[offset : offset - size] == letter
+    other = np.ones(len(text), dtype=np.bool_)
+    for offset in range(size):
+        other[offset : offset - size] &= ~zero_starts
+    positions = np.flatnonzero(other[:-1])
+    rest = text[positions]
+    starts = np.flatnonzero(rest == ord(JOINER))
+    cells = np.arange(len(starts)) + (positions[starts] - starts) // size
+    wanted = is_wanted[cells % len(is_wanted)]
+    return cells[wanted], rest[np.repeat(wanted, np.diff(starts, append=len(rest)))][1:].tobytes().decode()
+
+
+def _parse_numbers(text: str) -> Floats:
+    """By numpy's fast parser where it can, and otherwise by a closer look at each distinct cell."""
+    with suppress(ValueError):
+        return np.loadtxt([f"0{JOINER}{text}"], comments=None, delimiter=JOINER)[1:]
+    distinct, codes = encode(text.split(JOINER))
+    return np.array(list(map(cell_number, distinct)))[codes]

@@ -1,15 +1,13 @@
-"""Gives every table's features the same guarantees, whatever its format: one rank, and one name for each."""
+"""Gives every table's features the same guarantees, whatever its format: one name for each."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
 
 from ibdtool.errors import TableError, count_of, name_some
 from ibdtool.tables import limits
 from ibdtool.tables.account import Account
 from ibdtool.tables.combine import rename_features
-from ibdtool.tables.features import RANKS, Peak, feature_key, lineage_ranks, parse_peak, split_lineage
+from ibdtool.tables.features import Peak, feature_key, lineage_ranks, parse_peak, split_lineage
 from ibdtool.tables.headings import refuse_repeats
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.sequences import is_sequence
@@ -33,7 +31,6 @@ def tidy_peaks(table: ProfileTable, new_names: Mapping[str, str], account: Accou
 
 def tidy_taxa(table: ProfileTable, account: Account) -> ProfileTable:
     refuse_repeats(table.features, "feature", table.source)
-    table = _one_rank(table, account)
     if len(set(map(feature_key, table.features))) < len(table.features):
         _refuse_namesakes(table)
         first = {feature_key(name): name for name in sorted(table.features, reverse=True)}
@@ -58,26 +55,3 @@ def _refuse_namesakes(table: ProfileTable) -> None:
                 f"{table.source} has a duplicate feature, spelt two ways: {name_some([seen[identity], name])}. "
                 "Make each one unique."
             )
-
-
-def _one_rank(table: ProfileTable, account: Account) -> ProfileTable:
-    """MetaPhlAn lists each clade beside the clades within it. Keep the species, and the unclassified rest."""
-    roots = [
-        at for at, name in enumerate(table.features) if name[:3] in ("k__", "d__") and len(split_lineage(name)) == 1
-    ]
-    if not roots:
-        return table
-    clades = [tuple(split_lineage(name)) for name in table.features]
-    depths = [len(lineage_ranks(name)) for name in table.features]
-    depth = min(max(depths), len(RANKS))
-    parents = {clade[:end] for clade in clades for end in range(1, len(clade))}
-    rests = [clade not in parents and (len(clade) == 1 or "unclassified" in clade[-1]) for clade in clades]
-    kept = np.array([own == depth or (own < depth and rest) for own, rest in zip(depths, rests, strict=True)])
-    roots = [at for at in roots if not kept[at]]
-    tops = {clades[at] for at in roots}
-    leaves = np.array([clade[:1] in tops and clade not in parents for clade in clades])
-    # Elsewhere a bare domain holds the reads that got no further, and so is far less than all that is within it.
-    if not tops or not leaves.any() or (table.values[:, roots].sum(axis=1) < 0.98 * (table.values @ leaves)).any():
-        return table
-    account.announce("Kept", f"one of the stacked ranks, {RANKS[depth - 1]}: {kept.sum():,} of {len(kept):,} clades")
-    return table.take_features(kept)

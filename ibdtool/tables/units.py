@@ -6,8 +6,10 @@ import numpy as np
 
 from ibdtool.arrays import Floats
 from ibdtool.errors import TableError, name_some
+from ibdtool.tables.account import Account
 from ibdtool.tables.profile import ProfileTable, Unit
 from ibdtool.tables.read_options import ReadOptions
+from ibdtool.tables.stacked import one_rank
 
 HIGHEST_LOG2_RFU = 32.0  # instruments stop near 16; this leaves room for rescaled and perturbed heights
 _BLOCK_CELLS = 1 << 16
@@ -54,14 +56,23 @@ def all_whole(values: Floats) -> bool:
     return all(np.array_equal(block, np.floor(block)) for block in blocks)
 
 
+def _like_thousands(fractions: Floats, totals: Floats) -> bool:
+    """Whether these may be counts such as 1.523 and 12.417, and not per cents."""
+    three_places = np.array_equal(fractions, fractions.round(3)) and not np.array_equal(fractions, fractions.round(2))
+    return bool(three_places and fractions.min() >= 1 and not np.isclose(totals, 100, atol=0.1).any())
+
+
 def _taxa_unit(table: ProfileTable) -> Unit:
     values = table.values
     totals = values.sum(axis=1)
+    if table.unit == "relative":
+        return "relative"
     if all_whole(values):
         # One sample of 100 reads is a shallow sample, and must not slip past a check of its depth.
         return "relative" if np.count_nonzero(totals) > 2 and np.isin(totals, (0, 100)).all() else "counts"
     broken = values != np.floor(values)
-    if totals.max() > 105 and np.count_nonzero(broken) < 0.75 * np.count_nonzero(values):
+    whole_share = 1 - np.count_nonzero(broken) / np.count_nonzero(values)
+    if (totals.max() > 105 and whole_share > 0.25) or (whole_share > 0.1 and _like_thousands(values[broken], totals)):
         cell = int(broken.argmax())
         raise TableError(
             f"{_locate(table, cell)}: {values.flat[cell]:g} is a fraction among whole counts. Remove any thousands "
@@ -70,13 +81,14 @@ def _taxa_unit(table: ProfileTable) -> Unit:
     return "relative"
 
 
-def with_unit(table: ProfileTable, options: ReadOptions) -> ProfileTable:
+def with_unit(table: ProfileTable, options: ReadOptions, account: Account) -> ProfileTable:
     """The table in its own unit, given its numbers as they stand in the file."""
     given = options.unit
     if given and (given in ("rfu", "log2-rfu")) != (table.kind == "peaks"):
         raise TableError(f"--unit {given} does not fit {table.source}, which holds {table.kind}.")
     if table.kind == "peaks":
         return replace(table, values=_peaks_in_log2(table, given), unit="log2-rfu")
+    table = one_rank(table, account)
     if given == "counts" and not all_whole(table.values) and table.values.sum(axis=1).max() <= 105:
         raise TableError(f"--unit counts does not fit {table.source}, which holds proportions or per cents.")
     return replace(table, unit="counts" if given == "counts" else "relative" if given else _taxa_unit(table))

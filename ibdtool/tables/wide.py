@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ibdtool.errors import TableError, count_of, name_some
+from ibdtool.errors import TableError, name_some
 from ibdtool.tables import limits
 from ibdtool.tables.account import Account
 from ibdtool.tables.features import feature_key, parse_peak
-from ibdtool.tables.grid import Grid, Part, Turned, cell_number
+from ibdtool.tables.grid import NOT_A_NUMBER, Grid, Part, Turned, cell_number
 from ibdtool.tables.headings import (
     FEATURE_HEADINGS,
     LINEAGE_HEADINGS,
@@ -25,7 +25,7 @@ from ibdtool.tables.orientation import samples_are_rows
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.read_options import ReadOptions
 from ibdtool.tables.source import file_stem
-from ibdtool.tables.taxonomy import lineages_in
+from ibdtool.tables.taxonomy import lineages_in, with_feature_ids_first
 from ibdtool.tables.units import with_unit
 
 _TOTALS = frozenset({"total", "totals", "sum", "grand total", "total:"})
@@ -48,7 +48,9 @@ def read_wide(grid: Grid, options: ReadOptions, listed: set[str], account: Accou
     if keys[:3] == ["label", "group", "numotus"]:
         return _read_mothur(grid, options, account)
     _refuse_headless(grid)
-    ids = find_heading(keys, SAMPLE_HEADINGS)
+    ids = None if keys[0] in FEATURE_HEADINGS else find_heading(keys, SAMPLE_HEADINGS)
+    if ids is None and (turned := with_feature_ids_first(grid, keys)) is not grid:
+        return read_wide(turned, options, listed, account)
     if options.samples_in != "columns" and (ids or _starts_with_values(grid, keys)):
         in_rows, reason = True, "from the header"
     else:
@@ -74,7 +76,7 @@ def _starts_with_values(grid: Grid, keys: list[str]) -> bool:
         return False
     if style_of(grid.header[0]) not in (Style.PEAK, Style.FORMAL, Style.LATIN, Style.CODED, Style.REMAINDER):
         return False
-    return all(cell_number(cell) != -math.inf for cell in grid.text(0))
+    return all(cell_number(cell) != NOT_A_NUMBER for cell in grid.text(0))
 
 
 def _id_column(grid: Grid, keys: list[str]) -> int | None:
@@ -97,7 +99,7 @@ def _read_mothur(grid: Grid, options: ReadOptions, account: Account) -> ProfileT
     if len(rows) < len(grid):
         account.announce("Read", f"only the OTUs at distance {label}, of {name_some(dict.fromkeys(labels))}")
     counts = Part(grid, rows, range(3, len(grid.header)))
-    return assemble(counts, [samples[row] for row in rows], range(len(counts.header)), options)
+    return assemble(counts, [samples[row] for row in rows], range(len(counts.header)), options, account)
 
 
 def _read_samples_in_rows(grid: Grid, ids: int | None, options: ReadOptions, account: Account) -> ProfileTable:
@@ -117,6 +119,10 @@ def _read_samples_in_rows(grid: Grid, ids: int | None, options: ReadOptions, acc
 def _read_samples_in_columns(grid: Grid, keys: list[str], options: ReadOptions, account: Account) -> ProfileTable:
     names = grid.text(0)
     about = [column for column, key in enumerate(keys) if column and key in _ABOUT_FEATURES]
+    worded = [column for column, cell in enumerate(grid.rows([len(grid) - 1])[0]) if cell_number(cell) == NOT_A_NUMBER]
+    for column, cells in zip(worded, grid.texts(worded), strict=True):
+        if column and column not in about and len(cells) > 1 and not has_numbers(cells):
+            about.append(column)
     columns = sorted(set(range(1, len(keys))) - set(about))
     samples = [grid.header[column] for column in columns]
     if len(columns) == 1 and keys[columns[0]] in _ONE_SAMPLE:
@@ -147,16 +153,17 @@ def _sort_columns(grid: Grid, samples: list[str], options: ReadOptions, account:
     if "" in grid.header:
         raise TableError(f"{grid.place(0, grid.header.index(''))}: these values have no name.")
     features = _without_text_columns(grid, feature_columns(grid.header, options), options)
-    if not features or _is_sample_sheet(grid.header, features, options):
+    all_left_out = options.expected_kind is not None and not grid.header  # because every value was zero
+    if not all_left_out and (not features or _is_sample_sheet(grid.header, features, options)):
         raise NoFeaturesError(
             f"{grid.source} has no peaks or taxa: its columns are {name_some(grid.header) or 'the IDs alone'}. "
             "A long peak file has sample, channel, length and rfu; a sample sheet goes with --metadata."
         )
-    table = assemble(grid, samples, features, options)
+    table = assemble(grid, samples, features, options, account)
     named = {name.casefold() for name in options.annotations}
     guessed = [name for name, cells in table.annotations.items() if name.casefold() not in named and has_numbers(cells)]
     if guessed and table.kind == "taxa":
-        account.announce("Took", f"{name_some(guessed, 12)} as {count_of(len(guessed), 'annotation')}, not as taxa")
+        account.announce("Took", f"{name_some(guessed, 12)} as annotation, not as taxa (--taxa overrules this)")
     return table
 
 
@@ -212,14 +219,16 @@ def _is_sample_sheet(names: Sequence[str], features: Sequence[int], options: Rea
     return all(style_of(names[column]) is Style.WORD for column in features)
 
 
-def assemble(grid: Grid, samples: Sequence[str], features: Sequence[int], options: ReadOptions) -> ProfileTable:
+def assemble(
+    grid: Grid, samples: Sequence[str], features: Sequence[int], options: ReadOptions, account: Account
+) -> ProfileTable:
     """The table whose features are these columns of the grid. All the other columns are annotations."""
     limits.check_shape(len(samples), len(features), grid.source)
     refuse_repeats(samples, "sample ID", grid.source)
     others = sorted(set(range(len(grid.header))) - set(features))
     refuse_repeats([grid.header[column].casefold() for column in others], "column", grid.source)
     names = tuple(grid.header[column] for column in features)
-    is_peaks = all(map(parse_peak, names))
+    is_peaks = all(map(parse_peak, names)) if names else options.expected_kind != "taxa"
     if is_peaks:
         _refuse_broken_peaks(names, [grid.header[column] for column in others], grid.source)
     values = grid.numbers(features, empty=0 if is_peaks else None, names=samples)
@@ -227,7 +236,7 @@ def assemble(grid: Grid, samples: Sequence[str], features: Sequence[int], option
     table = ProfileTable(
         tuple(samples), names, values, "peaks" if is_peaks else "taxa", "counts", annotations, source=grid.source
     )
-    return with_unit(table, options)
+    return with_unit(table, options, account)
 
 
 def _refuse_broken_peaks(peaks: Sequence[str], others: Sequence[str], source: str) -> None:
