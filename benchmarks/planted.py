@@ -19,16 +19,17 @@ class Scenario:
     drift: float = 0  # the standard deviation between studies of every feature's effect
     features: int = 200
     markers: int = 20
-    effect: float = 1.5  # ln fold change, half of them up and half down
+    effect: float = 1.5  # ln fold change
+    one_way: bool = False  # all markers are enriched, not every other one
 
 
-def planted_cohort(scenario: Scenario, seed: int) -> tuple[ProfileTable, dict[str, float]]:
-    """Zero-inflated log-normal abundances, sampled to uneven depths; and the planted effect of each marker."""
+def planted_cohort(scenario: Scenario, seed: int) -> tuple[ProfileTable, set[str]]:
+    """Zero-inflated log-normal abundances, sampled to uneven depths; and the markers' names."""
     rng, width = np.random.default_rng(seed), scenario.features
     abundance, prevalence = rng.normal(0, 2, width), rng.uniform(0.1, 1, width)
     effect = np.zeros(width)
     planted = rng.choice(np.flatnonzero((prevalence > 0.5) & (abundance > -1)), scenario.markers, replace=False)
-    effect[planted] = scenario.effect * (-1) ** np.arange(scenario.markers)
+    effect[planted] = scenario.effect * (1 if scenario.one_way else -1) ** np.arange(scenario.markers)
     counts, rows = [], []
     for study in range(scenario.studies):
         level = abundance + rng.normal(0, 0.7, width)
@@ -47,7 +48,7 @@ def planted_cohort(scenario: Scenario, seed: int) -> tuple[ProfileTable, dict[st
     features = tuple(f"taxon{number:04}" for number in range(width))
     samples = tuple(f"S{number:05}" for number in range(len(rows)))
     table = ProfileTable(samples, features, np.array(counts, dtype=float), "taxa", "counts", annotations)
-    return table, {features[column]: effect[column] for column in planted}
+    return table, {features[column] for column in planted}
 
 
 def shuffle_by_subject(table: ProfileTable, label: str, seed: int) -> ProfileTable:

@@ -53,7 +53,8 @@ def _conclusion(result: Diversity) -> list[str]:
             if np.isfinite(values).any()
         ]
         return [f"In {size}, {'; '.join(medians)}. No groups were compared."]
-    lines = [f"{size} in {len(result.grouping.names)} groups of {result.grouping.column}."]
+    within = "" if result.grouping.strata is None else f", compared within each {result.settings.strata or 'study'}"
+    lines = [f"{size} in {len(result.grouping.names)} groups of {result.grouping.column}{within}."]
     lines += [_finding(_title(name), _tests_of(result, name)) for name in result.measures]
     for test in result.composition[:1]:
         verdict = "differs" if test.label.p < SIGNIFICANT else "was not shown to differ"
@@ -72,17 +73,26 @@ def _finding(title: str, tests: list[GroupTest]) -> str:
         tested = any(np.isfinite(test.q) for test in tests)
         return f"{title} {'was not shown to differ between any two groups' if tested else 'could not be compared'}."
     parts = [
-        f"{test.group} and {test.versus} (medians {display_cell(test.median)} and {display_cell(test.median_versus)}, "
-        f"q = {display_cell(test.q)})"
+        f"{'higher' if test.exceeds > 0.5 else 'lower'} in {test.group} than in {test.versus} "
+        f"(q = {display_cell(test.q)})"
         for test in differing[:_MOST_FINDINGS]
     ]
-    more = f"; and {count_of(len(differing) - len(parts), 'more pair')}" if len(differing) > len(parts) else ""
-    return f"{title} differs between {'; '.join(parts)}{more}."
+    more = (
+        f"; and differs in {count_of(len(differing) - len(parts), 'more pair')}" if len(differing) > len(parts) else ""
+    )
+    return f"{title} is {'; '.join(parts)}{more}."
 
 
 def _test_listing(tests: list[GroupTest], grouping: Grouping) -> list[Listing]:
-    source = "p" if grouping.strata is None else "p_stratified, which compares samples within each study or stratum,"
-    caption = f"Rank tests on each subject's mean. q is {source} corrected for the number of pairs."
+    source = "p" if grouping.strata is None else "p_stratified"
+    caption = (
+        f"Rank tests on each subject's mean. exceeds is the chance that the first group has the higher value, and q is "
+        f"{source} corrected for the number of pairs."
+    )
+    if grouping.strata is not None:
+        caption += (
+            " Both compare like with like; the medians, the boxes and p mix all studies or strata, and can mislead."
+        )
     return [Listing(caption, tabulate_tests(tests, brief=True))] if tests else []
 
 

@@ -74,7 +74,17 @@ def draw_ordination(axes: Axes, ordination: Ordination, labels: Texts, names: Se
             variances, directions = np.linalg.eigh(np.cov(points.T))
             height, width = 2 * _ELLIPSE_95 * np.sqrt(np.maximum(variances, 0))
             angle = np.degrees(np.arctan2(directions[1, 1], directions[0, 1]))
-            axes.add_patch(Ellipse(points.mean(axis=0), width, height, angle=angle, fill=False, edgecolor=colour))
+            axes.add_patch(
+                Ellipse(
+                    points.mean(axis=0),
+                    width,
+                    height,
+                    angle=angle,
+                    fill=False,
+                    edgecolor=colour,
+                    linestyle="-" if position < len(PALETTE) else "--",
+                )
+            )
     axes.set(xlabel=f"PC1 ({ordination.explained[0]:.1%})", ylabel=f"PC2 ({ordination.explained[1]:.1%})")
     axes.autoscale_view()
 

@@ -27,7 +27,10 @@ def volcano(result: MetaAnalysis, contrast: Contrast) -> Figure:
     named = [feature for feature in result.ranking[:MOST_NAMED].tolist() if result.markers[feature]]
     for number, feature in enumerate(named, 1):
         row = np.searchsorted(contrast.features, feature)
-        axes.annotate(str(number), (x[row], y[row]), (4, 2), textcoords="offset points", fontsize=8)
+        corner = (7 * (-1) ** number, 6 * (-1) ** (number // 2))  # neighbours in rank are often neighbours here
+        axes.annotate(
+            str(number), (x[row], y[row]), corner, textcoords="offset points", fontsize=8, ha="center", va="center"
+        )
         axes.plot(
             [], [], "o", color=_COLOURS[result.markers[feature]], label=f"{number}  {clip(result.label(feature))}"
         )

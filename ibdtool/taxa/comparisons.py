@@ -9,7 +9,7 @@ import numpy as np
 
 from ibdtool.arrays import Bools, Floats, Ints, Texts
 from ibdtool.errors import AnalysisError
-from ibdtool.stats import fdr, kruskal_wallis, mann_whitney, signed_rank
+from ibdtool.stats import auc, fdr, kruskal_wallis, mann_whitney, signed_rank
 from ibdtool.tables.classes import Groups
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.results import Columns
@@ -105,6 +105,7 @@ class GroupTest:
     subjects: int
     median: float
     median_versus: float
+    exceeds: float  # the chance that the group has the higher value, within strata or pairs. Medians ignore both.
     statistic: float
     p: float  # as R's wilcox.test or kruskal.test gives it
     p_stratified: float  # within strata; NaN where there are none, or none holds both groups
@@ -123,30 +124,44 @@ def compare_groups(measure: str, values: Floats, grouping: Grouping) -> list[Gro
 def _test(measure: str, values: Floats, grouping: Grouping, names: tuple[str, ...]) -> GroupTest:
     units = grouping.units(names, np.isfinite(values))
     means, labels, subjects = units.means(values), grouping.labels[units.first], grouping.subjects[units.first]
+    strata = None if grouping.strata is None else grouping.strata[units.first]
     if len(names) > 2:
-        group, versus, medians = ALL_GROUPS, "", [np.nan, np.nan]
+        group, versus, median, median_versus, exceeds = ALL_GROUPS, "", np.nan, np.nan, np.nan
         test = "Friedman" if units.paired else "Kruskal-Wallis"
         result = kruskal_wallis(means, labels, subjects.astype(np.str_) if units.paired else None)
     else:
         versus, group = names
         ours, theirs = means[labels == group], means[labels == versus]
-        medians = [float(np.median(side)) if len(side) else np.nan for side in (ours, theirs)]
+        median, median_versus = (float(np.median(side)) if len(side) else np.nan for side in (ours, theirs))
         test = "paired Wilcoxon" if units.paired else "Wilcoxon"
         result = signed_rank(ours - theirs) if units.paired else mann_whitney(ours, theirs)
-    stratified = np.nan
-    if grouping.strata is not None:
-        stratified = result.p if units.paired else kruskal_wallis(means, labels, grouping.strata[units.first]).p
-    count = len(np.unique(subjects))
-    return GroupTest(
-        measure, group, versus, test, count, medians[0], medians[1], result.statistic, result.p, stratified
-    )
+        exceeds = _share_of_rises(ours - theirs) if units.paired else _exceeds(means, labels == group, strata)
+    stratified = np.nan if strata is None else result.p if units.paired else kruskal_wallis(means, labels, strata).p
+    figures = (median, median_versus, exceeds, result.statistic, result.p, stratified)
+    return GroupTest(measure, group, versus, test, len(np.unique(subjects)), *figures)
+
+
+def _share_of_rises(differences: Floats) -> float:
+    """Weighted by rank, as in the paired test."""
+    up, down = signed_rank(differences).statistic, signed_rank(-differences).statistic
+    return up / (up + down) if up + down else 0.5
+
+
+def _exceeds(values: Floats, ours: Bools, strata: Texts | None) -> float:
+    """The mean of the strata's AUCs, weighted as in the stratified test."""
+    parts = [np.full(len(values), True)] if strata is None else [strata == one for one in np.unique(strata)]
+    weights = np.array([ours[rows].sum() * (~ours[rows]).sum() / (rows.sum() + 1) for rows in parts])
+    chances = np.array([auc(ours[rows], values[rows]) for rows in parts])
+    return float(np.nansum(weights * chances) / weights.sum()) if weights.any() else np.nan
 
 
 def tabulate_tests(tests: Sequence[GroupTest], *, brief: bool = False) -> Columns:
-    """A row per test. `brief` is for people: it drops the statistic, and columns that are wholly empty."""
+    """A row per test. `brief` is for people: it drops the statistic, and columns that say nothing."""
     columns = {field.name: [getattr(test, field.name) for test in tests] for field in fields(GroupTest)}
     if brief:
         del columns["statistic"]
+        if len(set(columns["measure"])) == 1:
+            del columns["measure"]
         if np.isnan(columns["p_stratified"]).all():
             del columns["p_stratified"]
     return columns

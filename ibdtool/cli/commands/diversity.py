@@ -152,7 +152,7 @@ def _show(result: "Diversity") -> None:
     show_columns(result.columns(), title, 5 if result.tests else 20)
     for measure in dict.fromkeys(test.measure for test in result.tests):
         columns = tabulate_tests([test for test in result.tests if test.measure == measure], brief=True)
-        shown = ("group", "versus", "test", "subjects", "median", "median_versus", "q")
+        shown = ("group", "versus", "test", "subjects", "median", "median_versus", "exceeds", "q")
         show_columns({name: columns[name] for name in shown}, measure)
     if result.composition:
         columns = tabulate_composition(result.composition, totals=False)
