@@ -74,3 +74,10 @@ def measure(job: Job, folder: Path) -> list[Timing]:
         Timing(statistics.median(run.seconds for run in side), max(run.megabytes for run in side))
         for side in zip(*rounds, strict=True)
     ]
+
+
+def print_table(rows: list[dict[str, object]], digits: int = 3) -> None:
+    """Rows as a Markdown table, for the manual."""
+    lines = [rows[0], ["---"] * len(rows[0])]
+    lines += [[f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row.values()] for row in rows]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n", flush=True)

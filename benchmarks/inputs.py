@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import real_data
 from examples.data import make_peaks
+from ibdtool import Classes, Cohort, ReadOptions, make_cohort, read_table
 from ibdtool.tables.profile import ORIGIN, ProfileTable
 from ibdtool.tables.write import write_table
 
@@ -65,3 +67,10 @@ def save_taxa(folder: Path, samples: int, ending: str = "parquet") -> None:
     """Write taxa<samples>.<ending>, with 12,000 ASVs, unless an earlier job did."""
     if not (path := folder / f"taxa{samples}.{ending}").exists():
         write_table(taxa_table(samples), path)
+
+
+def ibd_cohort() -> Cohort:
+    """The one real table here: IBD against controls in six public studies."""
+    folder = real_data() / "cohorts"
+    table = read_table(folder / "counts.tsv.gz", ReadOptions(metadata=folder / "samples.tsv"))
+    return make_cohort(table, Classes("ibd", ("IBD",)))

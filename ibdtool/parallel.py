@@ -1,13 +1,17 @@
-"""Seeds, cores and progress: the one route by which work reaches joblib."""
+"""Seeds, cores and progress: the one route by which work reaches joblib, here or on a Dask cluster."""
 
+import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
+
+from ibdtool.cluster import on_cluster
+from ibdtool.errors import ResourceError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -26,13 +30,13 @@ def stream(seed: int, *purpose: str | int) -> np.random.Generator:
 
 
 @contextmanager
-def use_workers(jobs: int | None = None) -> Iterator[None]:
-    """Run the enclosed work on `jobs` cores; None is all of them."""
-    token = _jobs.set(jobs or -1)
-    try:
+def use_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Run the enclosed work on `jobs` cores (None is all), or on the Dask cluster at the address `scheduler`."""
+    with ExitStack() as stack:
+        stack.callback(_jobs.reset, _jobs.set(jobs or -1))
+        if scheduler:
+            stack.enter_context(on_cluster(scheduler))
         yield
-    finally:
-        _jobs.reset(token)
 
 
 def progress(label: str | None, steps: int) -> AbstractContextManager[Callable[[], None]]:
@@ -43,10 +47,13 @@ def progress(label: str | None, steps: int) -> AbstractContextManager[Callable[[
     return display(label, steps)
 
 
-def _run_one(function: Callable[[Task], Result], task: Task) -> Result:
+def _run_one(function: Callable[[Task], Result], task: Task, caller: int) -> Result:
+    from threadpoolctl import threadpool_limits
+
     token = _inside_task.set(True)
     try:
-        return function(task)
+        with nullcontext() if os.getpid() == caller else threadpool_limits(1):  # the caller limits its own process
+            return function(task)
     finally:
         _inside_task.reset(token)
 
@@ -67,16 +74,20 @@ def iterate_tasks(
     if _inside_task.get():
         yield from map(function, tasks)
         return
+    from concurrent.futures import BrokenExecutor
+
     from joblib import Parallel, delayed  # joblib is slow to import, and `predict` needs only `stream`
     from threadpoolctl import threadpool_limits
 
-    run = partial(_run_one, function)
     pool = Parallel(n_jobs=_jobs.get() if len(tasks) > 1 else 1, prefer=prefer, return_as="generator")
     with threadpool_limits(1), progress(label, len(tasks)) as advance:
-        results: Iterable[Result] = pool(delayed(run)(task) for task in tasks)
-        for result in results:
-            advance()
-            yield result
+        try:
+            # Bound, not passed: Dask would park a large argument on one worker, and lose it if that worker died.
+            for result in pool(delayed(partial(_run_one, function, task, os.getpid()))() for task in tasks):
+                advance()
+                yield result
+        except BrokenExecutor as error:
+            raise ResourceError("A worker process was killed, perhaps for want of memory. Try fewer --jobs.") from error
 
 
 def run_tasks(

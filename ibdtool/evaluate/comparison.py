@@ -19,6 +19,7 @@ from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.results import Column
 from ibdtool.train.labelled import Labelled
 from ibdtool.train.pipeline import check_recipe
+from ibdtool.train.plan import worker_kind
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.scores import Predictions, calibration_curve, roc_curve, summarise
 from ibdtool.train.validation import (
@@ -29,7 +30,6 @@ from ibdtool.train.validation import (
     fit_and_score,
     measured_samples,
     score_held_out,
-    worker_kind,
 )
 
 
@@ -53,10 +53,18 @@ class Validated:
         return Predictions.join(self.repeats)
 
     def roc(self, samples: Sequence[str] | Texts | None = None) -> Roc | None:
-        """The curve of all repeats together, on these samples; None where they are of one class."""
-        held = self.held if samples is None else self.held.take(np.isin(self.held.samples, samples))
-        area = auc(held.is_case, held.probability)
-        return None if np.isnan(area) else Roc(*roc_curve(held.is_case, held.probability), area)
+        """The mean curve of these samples over repeats and studies; None where no study of them has both classes.
+
+        One curve through all studies would mostly show which of them have more cases.
+        """
+        repeats = [held if samples is None else held.take(np.isin(held.samples, samples)) for held in self.repeats]
+        parts = [held.take(held.studies == study) for held in repeats for study in np.unique(held.studies)]
+        if not (parts := [part for part in parts if part.is_case.any() and not part.is_case.all()]):
+            return None
+        rates = np.linspace(0, 1, 501)
+        curve = np.mean([np.interp(rates, *roc_curve(part.is_case, part.probability)) for part in parts], axis=0)
+        area = float(np.mean([auc(part.is_case, part.probability) for part in parts]))
+        return Roc(np.append(0, rates), np.append(0, curve), area)
 
     def calibration(self) -> tuple[Floats, Floats, Floats]:
         return calibration_curve(self.held.is_case, self.held.probability)

@@ -9,10 +9,11 @@ from ibdtool.arrays import Bools, Floats
 from ibdtool.parallel import run_tasks, stream
 from ibdtool.train.labelled import Labelled
 from ibdtool.train.pipeline import fast_output, fit_uncalibrated
+from ibdtool.train.plan import worker_kind
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.scores import mean_auc
 from ibdtool.train.splits import can_train
-from ibdtool.train.validation import Scheme, worker_kind
+from ibdtool.train.validation import Scheme
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,9 @@ class PeakProfile:
     def _shift_chances(self) -> Floats:
         """Rates × steps: the chance that a peak has moved by each step from −tolerance to tolerance."""
         rates = np.array(_SHIFT_RATES)[:, None]
-        return np.where(np.arange(-self.tolerance, self.tolerance + 1) == 0, 1 - rates, rates / (2 * self.tolerance))
+        stays = np.arange(-self.tolerance, self.tolerance + 1) == 0
+        chances: Floats = np.where(stays, 1 - rates, rates / (2 * self.tolerance))
+        return chances
 
     def _sizing(self, rows: Ints, places: Ints) -> tuple[Ints, Ints]:
         """For each cell, its sample's most likely whole-profile offset and rate of shifts."""

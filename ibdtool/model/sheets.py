@@ -22,7 +22,11 @@ class SampleSheet:
     unknown: float
     resemblance: float
     on_reference: Floats  # its amounts of the features of the reference range
-    drivers: tuple[tuple[str, float], ...]  # the largest Shapley values, by short name and presence; none if invalid
+    drivers: tuple[tuple[str, float], ...]  # the largest Shapley values, by short name and amount; none if invalid
+
+
+def _amount_words(model: Model, amount: float) -> str:
+    return ", absent" if not amount else f", {2**amount:,.0f} RFU" if model.kind == "peaks" else f", {amount:.2%}"
 
 
 def sample_sheets(model: Model, answers: Answers, seed: int) -> list[SampleSheet]:
@@ -42,7 +46,10 @@ def sample_sheets(model: Model, answers: Answers, seed: int) -> list[SampleSheet
             told = explain_diagnosis(model, diagnosis, seed=seed)
             for sample, shapley, values in zip(told.sheet.samples, told.shapley, told.values, strict=True):
                 drivers[sample] = tuple(
-                    (told.labels[at] + ("" if told.is_covariate[at] or values[at] else ", absent"), float(shapley[at]))
+                    (
+                        told.labels[at] + ("" if told.is_covariate[at] else _amount_words(model, values[at])),
+                        float(shapley[at]),
+                    )
                     for at in np.argsort(-np.abs(shapley), kind="stable")[:_DRIVERS]
                     if shapley[at]
                 )

@@ -30,8 +30,9 @@ def _edges(
     passing, inputs = np.ones(len(feature)), np.zeros(len(feature), np.intp)
     for node in range(len(feature)):
         if feature[node] >= 0:
-            parent[node + 1] = parent[right[node]] = node
-        if (above := parent[node]) < 0:
+            parent[node + 1], parent[right[node]] = node, node
+        above = parent[node]
+        if above < 0:
             continue
         step = above
         while parent[step] >= 0 and feature[parent[step]] != feature[above]:

@@ -15,7 +15,7 @@ from ibdtool.model.model import Model
 from ibdtool.model.sheets import SampleSheet
 from ibdtool.peaks.layout import Layout
 from ibdtool.report.page import Facts, Page, Plot, Section
-from ibdtool.report.style import BLACK, CASE, CONTROL, GREY, colours, new_figure
+from ibdtool.report.style import BLACK, CASE, CONTROL, GREY, new_figure
 from ibdtool.tables.features import short_name
 
 _BAND = "#d4d4d4"
@@ -26,20 +26,20 @@ _FLOOR = 0.01  # per cent: where an absent taxon is drawn
 def _draw_peaks(figure: Figure, model: Model, sheet: SampleSheet) -> Axes:
     usual = Layout.of([model.features[position] for position in model.reference.features])
     own = Layout.of([sheet.signal.features[column] for column in sheet.signal.columns])
-    palette = colours(sorted({*np.char.lower(usual.channels), *np.char.lower(own.channels)}))
+
     spelling = {name.lower(): name for name in (*own.channels.tolist(), *usual.channels.tolist())}
-    grid = figure.add_gridspec(len(palette), 2, width_ratios=(5, 2))
+    grid = figure.add_gridspec(len(spelling), 2, width_ratios=(5, 2))
     low, _, high = model.reference.percentiles
     lengths = np.concatenate([usual.lengths, own.lengths])
-    for row, (channel, colour) in enumerate(palette.items()):
+    for row, channel in enumerate(sorted(spelling)):
         axes = figure.add_subplot(grid[row, 0])
         theirs, mine = np.char.lower(usual.channels) == channel, np.char.lower(own.channels) == channel
         axes.vlines(usual.lengths[theirs], low[theirs], high[theirs], color=_BAND, linewidth=2.5)
-        axes.vlines(own.lengths[mine], 0, sheet.signal.values[mine], color=colour, linewidth=0.8)
+        axes.vlines(own.lengths[mine], 0, sheet.signal.values[mine], color=BLACK, linewidth=0.7)
         top = 1.05 * max(high.max(), sheet.signal.values.max(initial=0))
         axes.set(xlim=(lengths.min() - 10, lengths.max() + 10), ylim=(0, top), ylabel="log2 RFU")
         axes.set_title(spelling[channel], fontsize=8.5, pad=2)
-        axes.tick_params(labelbottom=row == len(palette) - 1)
+        axes.tick_params(labelbottom=row == len(spelling) - 1)
     axes.set_xlabel("Fragment length, nt")
     return figure.add_subplot(grid[:, 1])
 
@@ -97,7 +97,7 @@ def prediction_page(model: Model, answers: Answers, sheets: list[SampleSheet]) -
             ("Checksum", model.checksum),
         ]
     )
-    caption = "Left: the sample against the controls' 5th to 95th percentile. Right: the features that moved its probability most."
+    caption = "Left: the sample against the controls' 5th to 95th percentile. Right: what moved its probability most."
     sections = []
     for row, sheet in enumerate(sheets):
         call, facts = str(columns["call"][row]), answer_facts(model, answers, columns, row)

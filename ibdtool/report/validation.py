@@ -26,13 +26,13 @@ _CALLS = (
 
 def _unit_square(axes: Axes, title: str, x: str, y: str) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
-    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x, ylabel=y, title=title, aspect="equal")
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x, ylabel=y, title=title)
 
 
 def _draw_rocs(panels: Mapping[str, Mapping[str, Roc | None]]) -> Figure:
     across = min(2, len(panels))
     down = math.ceil(len(panels) / across)
-    figure = new_figure(3.6 * across, 3.6 * down)
+    figure = new_figure(3.6 * across, 3.5 * down)
     for number, (title, curves) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(down, across, number)
         _unit_square(axes, title, "1 − specificity", "Sensitivity")
@@ -45,7 +45,11 @@ def _draw_rocs(panels: Mapping[str, Mapping[str, Roc | None]]) -> Figure:
 def _roc_panels(comparison: Comparison, best: str, subtype: str | None) -> dict[str, dict[str, Roc | None]]:
     result = comparison.results[best]
     held = result.repeats[0]
-    panels = {"All samples together": {name: one.roc() for name, one in comparison.results.items()}}
+    panels = {
+        "Mean of studies" if len(result.performance.studies) > 1 else "All samples": {
+            name: one.roc() for name, one in comparison.results.items()
+        }
+    }
     if len(studies := result.performance.studies) > 1:
         panels[f"By study ({best})"] = {
             row.study: result.roc(held.samples[held.studies == row.study]) for row in studies
@@ -84,7 +88,7 @@ def _draw_forest(results: Mapping[str, Validated]) -> Figure:
 def _draw_calibration(results: Mapping[str, Validated]) -> Figure:
     figure = new_figure(4.8, 3.6)
     axes = figure.add_subplot()
-    _unit_square(axes, "", "Stated probability", "Share of cases, at 50% prevalence")
+    _unit_square(axes, "All samples", "Stated probability", "Share of cases, at 50% prevalence")
     for (name, result), colour in zip(results.items(), colours(results).values(), strict=True):
         mass, stated, observed = result.calibration()
         axes.plot(stated, observed, color=colour, linewidth=1, label=name)
@@ -123,7 +127,7 @@ def validation_page(comparison: Comparison, subtype: str | None = None) -> Page:
         Plot("auc", "Held-out AUC with its 95% interval. 0.5 is chance.", partial(_draw_forest, results)),
         Plot(
             "roc",
-            "ROC curves of held-out samples, with their AUC.",
+            "ROC curves of held-out samples, with their AUC. Cases are compared with the controls of their own study.",
             partial(_draw_rocs, _roc_panels(comparison, best, subtype)),
         ),
         listing("Every sample is counted. A probability of 0.5 or more counts as a case.", _ACCURACY),

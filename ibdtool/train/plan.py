@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -63,6 +64,11 @@ def learners_of(recipe: Recipe) -> Sequence[str]:
     return {ENSEMBLE: ENSEMBLE_CANDIDATES, TOLERANT: ["rf"]}.get(str(recipe.classifier), [str(recipe.classifier)])
 
 
+def worker_kind(recipes: Sequence[Recipe]) -> Literal["threads", "processes"]:
+    in_python = any(LEARNERS[learner].holds_gil for recipe in recipes for learner in learners_of(recipe))
+    return "processes" if in_python else "threads"
+
+
 def _default_settings(learner: str, data: Labelled, recipe: Recipe) -> Settings:
     if learner != "rf":
         return {}
@@ -98,7 +104,8 @@ def choose_plan(data: Labelled, recipe: Recipe) -> Plan:
     candidates = [member for learner in learners_of(recipe) for member in _candidates(learner, data, recipe)]
     if len(candidates) == 1:
         return Plan(tuple(candidates))
-    trials = run_tasks(partial(_try_all, data, recipe, candidates), inner_splits(data, _TUNING_SPLITS, recipe.seed))
+    splits = inner_splits(data, _TUNING_SPLITS, recipe.seed)
+    trials = run_tasks(partial(_try_all, data, recipe, candidates), splits, prefer=worker_kind([recipe]))
     areas, errors = np.transpose(trials)
     best: dict[str, Member] = {}
     for position in np.argsort(-(areas / errors**2).sum(axis=1), kind="stable"):

@@ -62,6 +62,8 @@ def auc_interval(is_case: Bools, scores: Floats, subjects: Texts) -> tuple[float
         bound = 0.025 ** (1 / pairs)
         return (bound, 1.0) if area else (0.0, 1 - bound)
     reach = _Z * np.sqrt(auc_variance(is_case, scores, subjects)) / (area * (1 - area))
+    if not reach:  # all scores tie, which says nothing
+        return 0.0, 1.0
     low, high = sigmoid(np.log(area / (1 - area)) + np.array([-reach, reach]))
     return float(low), float(high)
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -17,9 +16,8 @@ from ibdtool.tables.classes import Cohort
 from ibdtool.tables.profile import SIMULATED
 from ibdtool.train.labelled import Labelled, count_subjects
 from ibdtool.train.pipeline import check_recipe, fast_output, fit_model
-from ibdtool.train.plan import learners_of
+from ibdtool.train.plan import worker_kind
 from ibdtool.train.recipe import Recipe
-from ibdtool.train.registry import LEARNERS
 from ibdtool.train.scores import Predictions, summarise
 from ibdtool.train.splits import Split, can_train, fold_splits, study_splits, two_class_studies
 
@@ -128,11 +126,6 @@ def score_held_out(model: Model, held: Labelled) -> Predictions:
     return Predictions(samples, held.studies, held.subjects, held.is_case, probability, calls)
 
 
-def worker_kind(recipes: Sequence[Recipe]) -> Literal["threads", "processes"]:
-    in_python = any(LEARNERS[learner].holds_gil for recipe in recipes for learner in learners_of(recipe))
-    return "processes" if in_python else "threads"
-
-
 def fit_and_score(data: Labelled, task: tuple[Recipe, Split]) -> Predictions:
     recipe, split = task
     return score_held_out(fit_model(data.take(split.train), recipe), data.take(split.test))
@@ -153,7 +146,7 @@ def _scheme_for_training(data: Labelled, seed: int) -> Scheme:
     return by_folds(data, _TRAIN_FOLDS, 1, seed)
 
 
-def train(cohort: Cohort, recipe: Recipe | None = None) -> Model:
+def train_model(cohort: Cohort, recipe: Recipe | None = None) -> Model:
     """Fit a model on all samples, and store in it how the same recipe did on held-out ones.
 
     That is leave-one-study-out where there are several studies, else 5-fold cross-validation grouped by subject.

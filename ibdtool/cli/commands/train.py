@@ -33,12 +33,12 @@ def train(
     from ibdtool.model.card import verdict
     from ibdtool.model.file import save_model
     from ibdtool.model.performance import performance_columns
-    from ibdtool.train import validation
+    from ibdtool.train.validation import train_model
 
     if str(output) == "-":
         raise typer.BadParameter("a model is saved to a file, not to a pipe.", param_hint="--output")
     (recipe,) = learning.recipes([classifier], labelling)
-    model = save_model(validation.train(labelling.cohort(reading, table, *recipe.covariates), recipe), output)
+    model = save_model(train_model(labelling.cohort(reading, table, *recipe.covariates), recipe), output)
     performance, name = model.performance, model.provenance.classifier
     assert performance is not None
     title = f"{name}: {performance.method}"

@@ -1,0 +1,103 @@
+"""ibdtool's models as a scikit-learn classifier."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_non_negative, validate_data
+
+from ibdtool.arrays import Floats
+from ibdtool.defaults import SEED
+from ibdtool.model.diagnosis import Diagnosis, predict
+from ibdtool.model.signal import Signal
+from ibdtool.tables.classes import Classes, Groups, make_cohort
+from ibdtool.tables.features import parse_peak
+from ibdtool.tables.profile import ProfileTable
+from ibdtool.train.labelled import Labelled
+from ibdtool.train.pipeline import check_recipe, fast_output, fit_model
+from ibdtool.train.recipe import Recipe
+
+
+class ProfileClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Any of ibdtool's classifiers, with its transform, weights and calibration, for scikit-learn's tools.
+
+    X is samples × features: taxa as counts or proportions, or peaks as log2 RFU in a DataFrame whose columns are named
+    `channel:length`. The case is `classes_[1]`, as everywhere in scikit-learn, so give `y` as booleans or 0 and 1.
+    `predict_proba` scores every row; `diagnose` adds quality control and the calls. `model_` is for `save_model`.
+    """
+
+    def __init__(
+        self,
+        classifier: str | None = None,
+        *,
+        tolerance: int = 1,
+        tune: bool = False,
+        select: Literal["point-biserial"] | None = None,
+        random_state: int = SEED,
+    ) -> None:
+        self.classifier = classifier
+        self.tolerance = tolerance
+        self.tune = tune
+        self.select = select
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # shares ignore a row's total, which scikit-learn's toy problems need
+        tags.input_tags.positive_only = True
+        return tags
+
+    def _table(self, values: Floats) -> ProfileTable:
+        check_non_negative(values, type(self).__name__)
+        features = tuple(getattr(self, "feature_names_in_", (f"taxon{number}" for number in range(values.shape[1]))))
+        samples = tuple(f"{row:09}" for row in range(len(values)))
+        if all(map(parse_peak, features)):
+            return ProfileTable(samples, features, values, "peaks", "log2-rfu", source="X")
+        unit: Literal["counts", "relative"] = "counts" if (values == np.rint(values)).all() else "relative"
+        return ProfileTable(samples, features, values, "taxa", unit, source="X")
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, studies: ArrayLike | None = None, subjects: ArrayLike | None = None
+    ) -> Self:
+        """`studies` balances the weights and calibrates across studies; `subjects` keeps a person in one inner fold."""
+        values, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=4, ensure_min_features=2)
+        check_classification_targets(labels)
+        check_consistent_length(values, studies, subjects)
+        self.classes_ = np.unique(labels)
+        if type_of_target(labels) != "binary":
+            raise ValueError("Only binary classification is supported.")
+        if len(self.classes_) < 2:
+            raise ValueError("y has one class, and training needs cases and controls.")
+        table = self._table(values).annotate("y", np.where(labels == self.classes_[1], "case", "control"))
+        for name, groups in (("study", studies), ("subject", subjects)):
+            table = table if groups is None else table.annotate(name, np.asarray(groups).tolist())
+        data = Labelled.of(make_cohort(table, Classes("y", ("case",)), Groups()))
+        recipe = Recipe(
+            self.classifier, tolerance=self.tolerance, tune=self.tune, select=self.select, seed=self.random_state
+        )
+        self.model_ = fit_model(data, check_recipe(data, recipe))
+        return self
+
+    def _checked(self, X: ArrayLike) -> ProfileTable:
+        check_is_fitted(self)
+        return self._table(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Samples × 2: the calibrated probabilities of `classes_`, at a prevalence of 50%."""
+        signal, predictor = Signal.of(self._checked(X)), self.model_.predictor
+        case = self.model_.calibration.probability(
+            fast_output(predictor.scorer, predictor.encoder.inputs(predictor.match(signal)))
+        )
+        return np.column_stack([1 - case, case])
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        is_case = self.predict_proba(X)[:, 1] >= 0.5
+        return np.take(self.classes_, is_case.astype(np.intp))
+
+    def diagnose(self, X: ArrayLike) -> Diagnosis:
+        """What `ibdtool predict` would say of each row."""
+        table = self._checked(X)
+        return predict(self.model_, table)

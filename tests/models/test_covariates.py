@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+
+from ibdtool import Bin, TableError, UsageError, load_model, predict, write_table
+
+CLINICAL = (
+    "--covariate",
+    "age",
+    "--covariate",
+    "anti_tnf",
+    "--covariate",
+    "calprotectin",
+    "--bin",
+    "calprotectin=calprotectin",
+)
+
+
+@pytest.fixture(scope="module")
+def prognosis(run, examples, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "prognosis.joblib"
+    table = (examples / "asv.tsv", "--metadata", examples / "asv_samples.tsv")
+    run(
+        "train", *table, "--label", "response", "--case", "responder", "--classifier", "logistic", *CLINICAL, "-o", path
+    )
+    return path
+
+
+@pytest.fixture
+def patient(taxa):
+    return taxa.take([int(np.flatnonzero(taxa.annotation("state") == "active")[0])])
+
+
+@pytest.mark.parametrize(
+    ("preset", "classes"),
+    [
+        (
+            "pcdai",
+            {"7.5": "remission", "10": "mild", "27,5": "mild", "30": "moderate", "37.5": "moderate", "40": "severe"},
+        ),
+        ("pucai", {"5": "remission", "34": "mild", "35": "moderate", "65": "severe", "Severe": "severe", "NA": ""}),
+        (
+            "calprotectin",
+            {"249": "<250", "<30": "<250", "250": "250-500", ">2000": ">=2000", ">1800": None, "1,250": None},
+        ),
+    ],
+)
+def test_bins_follow_the_papers_thresholds(preset, classes):
+    assert {text: Bin.parse(f"x={preset}").classify(text) for text in classes} == classes
+
+
+@pytest.mark.parametrize("text", ["age", "age=20,10", "age=ten", "=1,2", "age=nan"])
+def test_a_wrong_bin_is_a_usage_error(text):
+    with pytest.raises(UsageError):
+        Bin.parse(text)
+
+
+def test_a_model_remembers_its_bins(prognosis, patient):
+    model = load_model(prognosis)
+    low, also_low, high = (
+        predict(model, patient.annotate("calprotectin", [v])).probability[0] for v in ("10", "<50", "900")
+    )
+    assert low == also_low != high
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "words"),
+    [("anti_tnf", "maybe", "(no, yes)"), ("age", "ten", "not a number"), ("age", "156", "check its unit")],
+)
+def test_a_value_that_the_model_cannot_read_makes_the_sample_invalid(prognosis, patient, column, value, words):
+    diagnosis = predict(load_model(prognosis), patient.annotate(column, [value]))
+    assert diagnosis.calls[0] == "invalid"
+    assert words in diagnosis.reasons[0]
+
+
+def test_a_missing_value_lies_between_the_levels_and_is_noted(prognosis, patient, caplog):
+    model = load_model(prognosis)
+    no, unknown, yes = (predict(model, patient.annotate("anti_tnf", [v])).probability[0] for v in ("No ", "", "YES"))
+    assert no < unknown < yes
+    assert "'anti_tnf' is missing for 1 sample" in caplog.text
+
+
+def test_a_missing_column_is_an_error_that_says_what_to_do(prognosis, patient):
+    from dataclasses import replace
+
+    with pytest.raises(TableError, match="--set age=VALUE"):
+        predict(load_model(prognosis), replace(patient, annotations={}))
+
+
+def test_what_if_is_worded_as_an_association(run, prognosis, patient, tmp_path):
+    write_table(patient.annotate("anti_tnf", ["no"]), tmp_path / "patient.csv")
+    command = ("predict", "-m", prognosis, tmp_path / "patient.csv")
+    outcome = run(*command, "--set", "anti_tnf=yes")
+    assert outcome.frame.probability[0] > outcome.frame.probability_as_recorded[0] == run(*command).frame.probability[0]
+    assert "not advice" in outcome.stderr
+    assert "(no, yes)" in run(*command, "--set", "anti_tnf=often", status=2).stderr
+    assert "'anti_tnf'" in run(*command, "--set", "diet=een", status=2).stderr
+
+
+def test_a_covariate_that_names_people_is_not_stored(run, examples, tmp_path):
+    table = (examples / "asv.tsv", "--metadata", examples / "asv_samples.tsv", "--classifier", "nsc")
+    run("train", *table, "--label", "response", "--case", "responder", "--covariate", "subject", "-o", tmp_path / "m")
+    assert b"North-" not in (tmp_path / "m").read_bytes()
