@@ -55,6 +55,11 @@ class Comparison:
     pair_by: str | None
     by: str | None
 
+    @property
+    def measures(self) -> list[str]:
+        """Those that say something: every missing taxon is deleted."""
+        return [name for name in MEASURES if self.reference.kind == "peaks" or name not in ("shifted", "deleted")]
+
     def columns(self) -> Columns:
         """A row for each pair."""
         samples = np.array(self.reference.samples)
@@ -75,12 +80,12 @@ class Comparison:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def summary(self) -> Columns:
-        """Means over specimens, for each replicate set and each of its groups."""
+        """Means over specimens, for each whole replicate set and then each of its groups."""
         rows = [(one, group) for one in self.sets for group in (None, *one.group_names())]
         means = [one.by_specimen(group) for one, group in rows]
         return {
             "replicate": [one.name for one, _ in rows],
-            **({"group": [group or "all" for _, group in rows]} if self.by else {}),
+            **({"group": [group or "" for _, group in rows]} if self.by else {}),
             "specimens": [len(mean["missing"]) for mean in means],
             **{name: [mean[name].mean() if len(mean[name]) else np.nan for mean in means] for name in MEASURES},
         }
@@ -106,7 +111,7 @@ class Comparison:
         """
         families = [{one.name: one.by_specimen() for one in self.sets}]
         families += [{f"{one.name}: {name}": one.by_specimen(name) for name in one.group_names()} for one in self.sets]
-        measures = [name for name in MEASURES if name != "shifted" or self.reference.kind == "peaks"]
+        measures = self.measures
         rows = []
         for family in families:
             contrasts = [(name, first, second) for first, second in combinations(family, 2) for name in measures]
@@ -119,14 +124,6 @@ class Comparison:
         return {
             name: [row[at] for row in rows] for at, name in enumerate(("measure", "first", "second", "u", "p", "q"))
         }
-
-    def q_values(self) -> Columns:
-        """The q-values of `tests`, with a row for each contrast and a column for each measure."""
-        tests = self.tests()
-        measures = list(dict.fromkeys(tests["measure"]))
-        contrasts = [f"{first} against {second}" for first, second in zip(tests["first"], tests["second"], strict=True)]
-        by_measure = {name: tests["q"][at :: len(measures)] for at, name in enumerate(measures)}
-        return {"contrast": contrasts[:: len(measures)], **by_measure} if measures else {}
 
 
 def spread(size: int, most: int) -> Ints:

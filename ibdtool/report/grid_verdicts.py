@@ -1,4 +1,4 @@
-"""The grid's conclusions in plain words, for a page or a terminal. Importing them loads no plotting."""
+"""The grid in plain words and a narrow table, for a page or a terminal. Importing this loads no plotting."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,15 @@ from ibdtool.errors import count_of
 from ibdtool.evaluate.grid import Grid, Mixed
 from ibdtool.evaluate.observed import Extent, accuracy_at
 from ibdtool.peaks.perturb import PERTURBATIONS
+from ibdtool.tables.results import Columns
+
+
+def brief_ranking(grid: Grid) -> Columns:
+    ranking = grid.ranking()
+    return {
+        "classifier": [f"{rank} {name}" for rank, name in enumerate(ranking["classifier"], 1)],
+        **{name.removeprefix("drop-"): ranking[name] for name in ("perturbed", "clean", *PERTURBATIONS)},
+    }
 
 
 def _grid_verdict(grid: Grid) -> str:

@@ -132,9 +132,12 @@ def draw_pcoa(pooled: Pooled, ordination: Ordination, palette: Mapping[str, str]
     figure, points = new_figure(width=6.2, height=4), ordination.coordinates
     axes = figure.subplots()
     axes.add_collection(LineCollection(list(points[pooled.links]), colors=GREY, linewidths=0.4, alpha=0.5, zorder=0))
-    for source, marker in zip(dict.fromkeys(pooled.sources.tolist()), cycle(MARKERS), strict=False):
-        x, y = points[pooled.sources == source].T
-        axes.scatter(x, y, 16, palette[source], marker=marker, edgecolors="white", linewidths=0.3, label=source)
+    names = pooled.sources
+    if len(set(names)) == 1 and len(set(pooled.specimens)) <= len(MARKERS):  # the runs of one table
+        names, palette = pooled.specimens, colours(pooled.specimens.tolist())
+    for name, marker in zip(dict.fromkeys(names.tolist()), cycle(MARKERS), strict=False):
+        x, y = points[names == name].T
+        axes.scatter(x, y, 18, palette[name], marker=marker, edgecolors="white", linewidths=0.3, label=name)
     axes.set(xlabel=f"PCo 1 ({ordination.explained[0]:.1%})", ylabel=f"PCo 2 ({ordination.explained[1]:.1%})")
     figure.legend(loc="outside right upper")
     return figure

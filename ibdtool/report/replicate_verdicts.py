@@ -1,4 +1,4 @@
-"""A comparison's conclusions in plain words, for a page or a terminal. Importing them loads no plotting."""
+"""A comparison in plain words and narrow tables, for a page or a terminal. Importing this loads no plotting."""
 
 from typing import TYPE_CHECKING
 
@@ -6,9 +6,49 @@ import numpy as np
 
 from ibdtool.errors import count_of
 from ibdtool.peaks.replicates import Comparison
+from ibdtool.tables.results import Columns
 
 if TYPE_CHECKING:
     from ibdtool.evaluate.cross_site import CrossSite
+
+_HEADINGS = {"intensity_difference": "log2 diff.", "r2": "R²", "cosine_distance": "cosine"}
+
+
+def brief_summary(comparison: Comparison) -> Columns:
+    summary = comparison.summary()
+    groups = summary.get("group", [""] * len(comparison.sets))
+    return {
+        "replicate": [
+            f"· {group}" if group else name for name, group in zip(summary["replicate"], groups, strict=True)
+        ],
+        "n": summary["specimens"],
+        **{_HEADINGS.get(name, name): summary[name] for name in comparison.measures},
+    }
+
+
+def brief_tests(comparison: Comparison) -> Columns:
+    """The q-values, with a row for each contrast and a column for each measure. Empty where nothing was tested."""
+    tests, step = comparison.tests(), len(comparison.measures)
+    contrasts = [
+        f"{first} vs {second.removeprefix(first.partition(': ')[0] + ': ')}"
+        for first, second in zip(tests["first"][::step], tests["second"][::step], strict=True)
+    ]
+    q = {_HEADINGS.get(name, name): tests["q"][at::step] for at, name in enumerate(comparison.measures)}
+    return {"contrast": contrasts, **q} if contrasts else {}
+
+
+def brief_transfer(result: "CrossSite", replicate: str) -> Columns:
+    table = result.columns()
+    rows = {name: np.asarray(column)[np.asarray(table["replicate"]) == replicate] for name, column in table.items()}
+    return {
+        "classifier": rows["classifier"],
+        "within": rows["accuracy_within"],
+        "across": rows["accuracy_across"],
+        **{name: rows[name] for name in ("lost", "gained", "q")},
+        "AUC": [
+            f"{first:.2f} → {second:.2f}" for first, second in zip(rows["auc_within"], rows["auc_across"], strict=True)
+        ],
+    }
 
 
 def agreement_verdicts(comparison: Comparison) -> list[str]:
@@ -17,9 +57,10 @@ def agreement_verdicts(comparison: Comparison) -> list[str]:
         means = one.by_specimen()
         fates = f" ({means['shifted'].mean():.0%} shifted, {means['deleted'].mean():.0%} deleted)" * (kind == "peaks")
         r2 = f", and the median R² is {np.median(means['r2']):.2f}" if len(means["r2"]) else ""
+        pairs, specimens = count_of(len(one.pairs), "pair"), len(means["missing"])
+        pairs += f" of {count_of(specimens, 'specimen')}" * (specimens < len(one.pairs))
         verdicts.append(
-            f"In {one.name} ({count_of(len(one.pairs), 'pair')}), {means['missing'].mean():.0%} of the reference's "
-            f"{kind} are missing{fates}{r2}."
+            f"In {one.name} ({pairs}), {means['missing'].mean():.0%} of the reference's {kind} are missing{fates}{r2}."
         )
     return verdicts
 

@@ -9,7 +9,13 @@ from ibdtool.peaks.replicates import Comparison
 from ibdtool.report import replicate_figures as figures
 from ibdtool.report.page import Listing, Page, Plot, Section
 from ibdtool.report.profiles import typical_pair
-from ibdtool.report.replicate_verdicts import agreement_verdicts, transfer_verdicts
+from ibdtool.report.replicate_verdicts import (
+    agreement_verdicts,
+    brief_summary,
+    brief_tests,
+    brief_transfer,
+    transfer_verdicts,
+)
 from ibdtool.report.style import colours
 
 
@@ -22,9 +28,9 @@ def _variation(comparison: Comparison, palette: dict[str, str]) -> Section:
         else "A taxon is missing when the reference has it and the replicate does not. Samples are compared as shares. "
         "A shallower run misses more rare taxa."
     )
-    q_values = comparison.q_values()
+    q_values = brief_tests(comparison)
     # With two sets, the first contrast is the one between the bars.
-    marked = {name: q[0] for name, q in list(q_values.items())[1:]} if len(comparison.sets) == 2 else {}
+    marked = dict(zip(comparison.measures, comparison.tests()["q"], strict=False)) if len(comparison.sets) == 2 else {}
     bars = "Bars are means, and dots are specimens." + " Mann-Whitney: * q < 0.05, ** q < 0.001." * bool(marked)
     series = {one.name: one.by_specimen() for one in comparison.sets}
     parts: list[str | Plot | Listing] = [
@@ -34,7 +40,9 @@ def _variation(comparison: Comparison, palette: dict[str, str]) -> Section:
             bars,
             partial(figures.draw_measures, series, palette, kind, marked),
         ),
-        Listing("Means over specimens.", comparison.summary()),
+        Listing(
+            "Means over n specimens. log2 diff. is the absolute difference in intensity.", brief_summary(comparison)
+        ),
         Plot("deciles", "Deletion by intensity in the reference.", partial(figures.draw_deciles, comparison)),
     ]
     for number, one in enumerate(comparison.sets, 1):
@@ -71,13 +79,10 @@ def _transfer(result: CrossSite, palette: dict[str, str]) -> Section:
         "Each fold's model was trained on the reference, and called the held-out specimens from both of their runs. "
         "* marks a difference at an FDR of 5% by McNemar's exact test."
     )
-    parts: list[Plot | Listing] = [
-        Plot("cross_site", caption, partial(figures.draw_transfer, result, palette)),
-        Listing(
-            "Calls that were right on the reference only are lost; on the replicate only, gained.", result.columns()
-        ),
-    ]
+    parts: list[Plot | Listing] = [Plot("cross_site", caption, partial(figures.draw_transfer, result, palette))]
     for number, one in enumerate(result.transfers, 1):
+        table = "accuracy within the reference and across sites, calls lost and gained on the way, and McNemar's q."
+        parts.append(Listing(f"{one.replicate}: {table}", brief_transfer(result, one.replicate)))
         caption = f"{one.replicate}: each column is a specimen, called from its reference run and from its replicate."
         parts.append(Plot(f"calls_{number}", caption, partial(figures.draw_calls, result, one)))
     return Section("Whether a model carries over", parts)

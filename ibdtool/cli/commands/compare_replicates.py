@@ -68,7 +68,7 @@ def compare_replicates(
     """
     from ibdtool.cli.output import emit_results, show_columns
     from ibdtool.peaks import replicates as library
-    from ibdtool.report.replicate_verdicts import agreement_verdicts, transfer_verdicts
+    from ibdtool.report import replicate_verdicts as brief
 
     if not replicates and not pair_by:
         raise UsageError("Name a replicate table, or use --pair-by COLUMN to pair the runs within one table.")
@@ -88,7 +88,7 @@ def compare_replicates(
 
         result = cross_site(comparison, classes, labelling.groups(), classifiers=classifier or (), seed=seed)
         saved |= {extras.cross_site: result.columns, extras.predictions: result.predictions}
-    for verdict in (*agreement_verdicts(comparison), *(transfer_verdicts(result) if result else ())):
+    for verdict in (*brief.agreement_verdicts(comparison), *(brief.transfer_verdicts(result) if result else ())):
         say(verdict)
     for path, columns in saved.items():
         if path:
@@ -99,10 +99,11 @@ def compare_replicates(
         pictures.write(replicates_page(comparison, result))
 
     def show() -> None:
-        show_columns(comparison.summary(), "Means over specimens")
-        if q_values := comparison.q_values():
+        show_columns(brief.brief_summary(comparison), "Means over specimens")
+        if q_values := brief.brief_tests(comparison):
             show_columns(q_values, "Mann-Whitney tests: q-values")
         if result:
-            show_columns(result.columns(), "Trained on the reference, tested within it and across")
+            for name in tables:
+                show_columns(brief.brief_transfer(result, name), f"Accuracy within the reference, and across to {name}")
 
     emit_results(comparison.columns(), output, show)

@@ -122,7 +122,7 @@ def _experiment(
     from ibdtool.evaluate.grid import joined_columns, mixed_perturbations, robustness_grid
     from ibdtool.evaluate.observed import observed_extents, read_observed
     from ibdtool.evaluate.panel import choose_classifiers
-    from ibdtool.report.grid_verdicts import robustness_verdicts
+    from ibdtool.report.grid_verdicts import brief_ranking, robustness_verdicts
 
     if design.observed and not design.grid:
         raise UsageError("--observed marks the grid's curves: add --grid.")
@@ -145,7 +145,7 @@ def _experiment(
         if mixed:
             show_columns(mixed.ranking(), "Error under mixed perturbations")
         if grid:
-            show_columns(grid.ranking(), "Classifiers ranked by robustness: mean accuracy")
+            show_columns(brief_ranking(grid), "Classifiers ranked by robustness: mean accuracy")
 
     if pictures.wanted:
         from ibdtool.report.robustness import robustness_page
