@@ -20,6 +20,9 @@ Rank = Annotated[
         "--rank", metavar="RANK", case_sensitive=False, help="Sum the taxa at a rank, from domain to species."
     ),
 ]
+ByName = Annotated[
+    bool, typer.Option("--by-name", help="With --rank, go by that rank's name alone, as when databases differ.")
+]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ The biom package imports pandas and scipy, which takes longer than reading most 
 """
 
 import io
+import re
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -27,6 +29,7 @@ from ibdtool.tables.stamp import STAMP_KEY, Stamp
 from ibdtool.tables.units import with_unit
 from ibdtool.version import __version__
 
+_HEAP_ENTRY = struct.Struct("<H6xQ")  # an index and a size; a heap's own header has its size in the same place
 _SLASH = "@@SLASH@@"  # how biom writes a slash in a name, since HDF5 would take it for a folder
 
 
@@ -73,11 +76,26 @@ def _read_json(source: Source) -> tuple[_Axis, _Axis, Floats, Stamp | None]:
     return samples, features, _scatter(shape, columns.astype(np.intp), rows.astype(np.intp), amounts), None
 
 
+def _check_heaps(content: bytes) -> None:
+    """The HDF5 library loops for ever, deaf to Ctrl-C, on a heap of strings whose sizes do not add up."""
+    for heap in re.finditer(rb"GCOL\x01", content):
+        position = heap.start() + _HEAP_ENTRY.size
+        end = heap.start() + _HEAP_ENTRY.unpack_from(content, heap.start())[1]
+        while position + _HEAP_ENTRY.size <= end:
+            index, size = _HEAP_ENTRY.unpack_from(content, position)
+            step = _HEAP_ENTRY.size + -(-size // 8) * 8 if index else size  # entry 0 is the free space
+            position += step
+            if step < _HEAP_ENTRY.size or position > end:
+                raise ValueError("a heap is damaged")
+
+
 def _read_hdf5(source: Source) -> tuple[_Axis, _Axis, Floats, Stamp | None]:
     import h5py
 
     def load(dataset: Any) -> Any:
         limits.check_bytes(dataset.size * max(8, dataset.dtype.itemsize), source.name)
+        if dataset.dtype.kind not in "biuf" and not h5py.check_string_dtype(dataset.dtype):
+            raise ValueError("neither numbers nor text")  # a damaged type can crash the library
         return dataset[()]
 
     def axis(group: Any) -> _Axis:
@@ -85,6 +103,7 @@ def _read_hdf5(source: Source) -> tuple[_Axis, _Axis, Floats, Stamp | None]:
         found = {name.replace(_SLASH, "/"): load(data).tolist() for name, data in group.get("metadata", {}).items()}
         return _Axis(ids, {name: list(map(_text, cells)) for name, cells in found.items() if len(cells) == len(ids)})
 
+    _check_heaps(source.content)
     with h5py.File(io.BytesIO(source.content), "r") as file:
         if "observation" not in file or "sample" not in file:
             raise TableError(f"{source.name} is HDF5, but not a BIOM table.")
@@ -94,7 +113,8 @@ def _read_hdf5(source: Source) -> tuple[_Axis, _Axis, Floats, Stamp | None]:
         if starts[0] != 0 or starts[-1] != len(data) or (np.diff(starts) < 0).any():
             raise ValueError("the rows do not add up to the data")
         values = _scatter(shape, np.repeat(np.arange(shape[0]), np.diff(starts)), columns.astype(np.intp), data)
-        stamp = Stamp.parse(file.attrs[STAMP_KEY], source.name) if STAMP_KEY in file.attrs else None
+        stamped = STAMP_KEY in file.attrs and h5py.check_string_dtype(file.attrs.get_id(STAMP_KEY).dtype)
+        stamp = Stamp.parse(file.attrs[STAMP_KEY], source.name) if stamped else None
         return axis(file["sample"]), axis(file["observation"]), values, stamp
 
 

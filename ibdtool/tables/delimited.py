@@ -8,6 +8,7 @@ from itertools import chain, islice
 from ibdtool.errors import TableError
 from ibdtool.tables.account import Account
 from ibdtool.tables.grid import Grid
+from ibdtool.tables.headings import is_identifier_heading
 from ibdtool.tables.layout import HEAD_LINES, Record, lay_out
 from ibdtool.tables.source import Source
 from ibdtool.tables.text_grid import JOINER
@@ -28,6 +29,10 @@ def _agreement(lines: list[str], separator: str) -> tuple[int, int]:
 def _find_separator(lines: list[str]) -> str:
     """Lineages hold semicolons and numbers hold commas, but only the separator splits header and rows alike."""
     lines = [line for line in lines if line.strip()]
+    for line in lines[:3]:
+        for separator in _SEPARATORS:
+            if separator in line and is_identifier_heading(line.partition(separator)[0]):
+                return separator
     table = [line for line in lines if not line.startswith("#")] or lines
     if 2 * sum("\t" in line.strip("\n") for line in table) > len(table):
         return "\t"

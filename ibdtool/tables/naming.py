@@ -21,7 +21,7 @@ class Style(Enum):
 
 _FORMAL = re.compile(
     r"(?i:.*(?:asv|otu)[ _.-]?\d|(?:sv|esv|seq|denovo|feature|taxon)[ _.-]?\d+$)"
-    r"|[ACGTUNacgtun]{20,}$|[0-9a-f]{32,40}$|(?:[dkpcofgst]|sk|D_\d)__|[dk]:[A-Z]|[A-Za-z][^;|]*[;|]"
+    r"|[ACGTUNacgtun]{20,}$|[0-9a-f]{32,40}$|(?:[dkpcofgst]|sk|D_\d)__|[dk]:[A-Z]|[A-Za-z]{3}[^;|]*[;|]"
 )
 _REMAINDERS = frozenset(
     {UNMAPPED, "unassigned", "unclassified", "unknown", "other", "others", "bacteria", "archaea", "eukaryota"}

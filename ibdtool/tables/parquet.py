@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ibdtool.errors import TableError
 from ibdtool.tables import limits
 from ibdtool.tables.account import Account
 from ibdtool.tables.arrow_grid import ArrowGrid
@@ -32,6 +33,9 @@ def open_parquet(source: Source, account: Account) -> tuple[ArrowGrid, Stamp | N
     refuse_repeats(names, "column", source.name)
     names = [*index, *(name for name in names if name not in index)]
     stamp = Stamp.parse(about[STAMP_KEY.encode()], source.name) if STAMP_KEY.encode() in about else None
+    # Programs that edit a table and keep its stamp also store Arrow's schema, which ibdtool does not.
+    if stamp and b"ARROW:schema" not in about and not stamp.fits(names):
+        raise TableError(f"{source.name} is damaged: its columns are not those that it was saved with. Get a new copy.")
     account.record("Format", f"Parquet, ibdtool format {FORMAT_VERSION}" if stamp else "Parquet")
 
     def load(columns: Sequence[int]) -> pa.Table:

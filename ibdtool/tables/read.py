@@ -68,14 +68,13 @@ def _parse_grid(grid: Grid, options: ReadOptions, listed: set[str], account: Acc
 
 def _parse_parquet(source: Source, options: ReadOptions, listed: set[str], account: Account) -> ProfileTable:
     from ibdtool.tables.parquet import open_parquet
-    from ibdtool.tables.stamp import names_checksum
 
     grid, stamp = open_parquet(source, account)
     if stamp is None:
         return _parse_grid(grid, options, listed, account)
     options = stamp.guide(options)
     first = 1 + len(stamp.annotations)
-    if grid.header[:1] != ["sample"] or names_checksum(grid.header[first:]) != stamp.features_crc32:
+    if not stamp.fits(grid.header):
         return stamp.apply(_parse_grid(grid, options, listed, account))  # another program has changed its columns
     account.record("Orientation", "samples in rows")
     body, named = Part(grid, range(len(grid)), range(1, len(grid.header))), set(map(str.casefold, options.annotations))
@@ -94,6 +93,9 @@ def _attach_companions(table: ProfileTable, options: ReadOptions, account: Accou
 
         table.require_kind("taxa", "--sequences")
         sequences = parse_sequences(load_source(options.sequences))
+        if any(sequences.get(name, own) != own for name, own in table.sequences.items()):
+            account.announce("Kept", f"its own sequences, since {options.sequences} has others under the same names")
+            return table
         table = replace(table, sequences=_by_feature(table, table.sequences, sequences, options.sequences, account))
     return table
 
@@ -110,7 +112,11 @@ def _by_feature(
             f"No feature of {table.source} is in {path}. The table has {name_some(table.features, 3)}; "
             f"that file has {name_some(given, 3) or 'none'}."
         )
+    if not found:
+        account.announce("Found", f"none of its features in {path}, and kept what it had")
+    elif replaced := sum(own.get(name, text) != text for name, text in found.items()):
+        account.announce("Replaced", f"what it had for {count_of(replaced, 'feature')} from {path}")
     known = {**own, **found}
-    if lacking := len(table.features) - len(known if found else found):
+    if lacking := len(table.features) - len(known):
         account.announce("Found", f"nothing in {path} for {lacking:,} of {count_of(len(table.features), 'feature')}")
     return known

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from ibdtool.errors import TableError
@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 _UNITS = {"peaks": ("log2-rfu",), "taxa": ("counts", "relative")}
 
 
-def names_checksum(names: Iterable[str]) -> int:
+def _checksum(names: Iterable[str]) -> int:
     return zlib.crc32("\n".join(names).encode())
 
 
@@ -32,7 +32,7 @@ class Stamp:
     @classmethod
     def of(cls, table: ProfileTable) -> "Stamp":
         return cls(
-            table.kind, table.unit, list(table.annotations), names_checksum(table.features), list(table.history),
+            table.kind, table.unit, list(table.annotations), _checksum(table.features), list(table.history),
             dict(table.taxonomy), dict(table.sequences),
         )  # fmt: skip
 
@@ -53,6 +53,13 @@ class Stamp:
             if stamp.unit not in _UNITS[stamp.kind] or not all(isinstance(text, str) for text in texts):
                 raise ValueError("a field has the wrong type")
         return stamp
+
+    def fits(self, columns: Sequence[str]) -> bool:
+        """Whether these are still the columns that were written."""
+        first = 1 + len(self.annotations)
+        return (
+            list(columns[:first]) == ["sample", *self.annotations] and _checksum(columns[first:]) == self.features_crc32
+        )
 
     def guide(self, options: ReadOptions) -> ReadOptions:
         """The options, with what the stamp settles. Its peaks are log2 RFU whatever --unit says of other files."""

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 from typing import Any
 
@@ -58,7 +59,8 @@ def read_workbook(source: Source, account: Account, wanted: str | None = None) -
                 if member.filename.startswith("xl/worksheets/"):
                     _check_sheet(content, source.name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
-        name, rows = _choose_sheet(book, wanted, source.name)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells, unused here
+            name, rows = _choose_sheet(book, wanted, source.name)
     account.record("Format", f"Excel workbook, sheet {name!r}")
     if wanted is None and len(book.sheet_names) > 1:
         account.announce("Read", f"only the sheet {name!r}, of {name_some(book.sheet_names)}")

@@ -96,24 +96,34 @@ def _overlaps(table: ProfileTable) -> tuple[Overlap, ...]:
     )
 
 
-def merge_tables(tables: Sequence[ProfileTable], *, identity: float = 1.0, rank: str | None = None) -> Merged:
+def merge_tables(
+    tables: Sequence[ProfileTable],
+    *,
+    identity: float = 1.0,
+    rank: str | None = None,
+    by_name: bool = False,
+    same_numbering: bool = False,
+) -> Merged:
     """Stack the tables' samples, with a `study` from the file's name where a sample has none.
 
     ASVs whose sequences agree over 90% of the shorter one become one feature, as do taxa of one lineage and peaks of
     one channel and length. An `identity` below 1 goes on to cluster OTUs with vsearch; a `rank` instead sums each
-    table by lineage first. Clashing sample IDs and mixed units are refused.
+    table first, as `aggregate` does. Clashing sample IDs and mixed units are refused, and so are numbered features
+    with no sequences that seem to be numbered apart, unless `same_numbering`.
     """
     if not LOWEST_IDENTITY <= identity <= 1:
         raise UsageError(f"--identity {identity:g}: give a share from {LOWEST_IDENTITY} to 1, such as 0.97.")
     if identity < 1 and rank:
         raise UsageError("Choose either --identity or --rank.")
+    if by_name and not rank:
+        raise UsageError("--by-name needs a --rank.")
     _refuse_mismatches(tables)
     if identity < 1 and (bare := [table.source for table in tables if not table.sequences]):
         raise TableError(f"--identity needs sequences, and there are none for {name_some(bare)}. Add --sequences FILE.")
     labels = _labels(tables)
-    tables = [aggregate(table, rank) if rank else table for table in tables]
+    tables = [aggregate(table, rank, by_name=by_name) if rank else table for table in tables]
     tables = [table.without_empty() if empty_samples(table) else table for table in tables]
-    unified = unify_features(tables, labels, identity)
+    unified = unify_features(tables, labels, identity, same_numbering=same_numbering)
     samples = tuple(sample for table in tables for sample in table.samples)
     limits.check_shape(len(samples), len(unified.features), "The merged table")
     values = np.zeros((len(samples), len(unified.features)))
@@ -128,5 +138,5 @@ def merge_tables(tables: Sequence[ProfileTable], *, identity: float = 1.0, rank:
     )  # fmt: skip
     overlaps = _overlaps(table)
     if len(overlaps) > 1 and (alone := [overlap.study for overlap in overlaps if not overlap.shared_features]):
-        log.warning(f"No feature of {name_some(alone)} is in another study. Give --sequences, or merge at a --rank.")
+        log.warning(f"No feature of {name_some(alone)} is in another study. Try --sequences, --rank or --by-name.")
     return Merged(table, overlaps)

@@ -5,10 +5,12 @@ from dataclasses import replace
 from ibdtool.errors import TableError, UsageError, name_some
 from ibdtool.tables.combine import rename_features
 from ibdtool.tables.features import RANKS, UNMAPPED, feature_key, lineage_ranks
+from ibdtool.tables.naming import Style, share_of
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.tables.taxonomy import format_lineage
 
 UNASSIGNED = "Unassigned"
+_PLACEHOLDERS = ("uncultured", "unidentified", "unknown", "incertae")
 
 
 def _lineage(table: ProfileTable, feature: str) -> tuple[str, ...]:
@@ -18,11 +20,23 @@ def _lineage(table: ProfileTable, feature: str) -> tuple[str, ...]:
     return ranks if known and ranks[:1] not in [(UNASSIGNED,), ("unknown",), ("Unclassified",)] else ()
 
 
-def aggregate(table: ProfileTable, rank: str) -> ProfileTable:
+def _name(ranks: tuple[str, ...], depth: int, *, by_name: bool) -> str:
+    lowest = next(filter(None, reversed(ranks)), "")
+    if not lowest or not by_name:
+        return lowest and format_lineage((*ranks, *[""] * depth)[:depth])
+    # SILVA's `uncultured` stands under many families, and names nothing.
+    named = [rank for rank in ranks if rank and not rank.casefold().startswith(_PLACEHOLDERS)] or [lowest]
+    return lowest if len(ranks) == depth and ranks[-1] == named[-1] else f"Unclassified {named[-1]}"
+
+
+def aggregate(table: ProfileTable, rank: str, *, by_name: bool = False) -> ProfileTable:
     """Add up the features that share a lineage down to `rank`, and name each sum by that lineage.
 
     Every sample keeps its total: a feature that is classified less deeply counts toward its own lineage, with the
     lower ranks left blank, and one with no lineage toward `Unassigned`.
+
+    `by_name` goes by the rank's name alone (`Blautia`, `Unclassified Lachnospiraceae`), so that tables agree although
+    their databases differ on the higher ranks. A table that has such names already stays as it is.
     """
     table.require_kind("taxa", "--rank")
     rank = "domain" if rank.casefold() == "kingdom" else rank.casefold()
@@ -31,6 +45,8 @@ def aggregate(table: ProfileTable, rank: str) -> ProfileTable:
     depth = RANKS.index(rank) + 1
     lineages = [_lineage(table, feature) for feature in table.features]
     deepest = max(map(len, lineages), default=0)
+    if not deepest and by_name and share_of(table.features, Style.LATIN) > 0.3:
+        return table
     if not deepest:
         raise TableError(
             f"{table.source} has no lineages: its features are named like {name_some(table.features[:2])}. "
@@ -39,12 +55,8 @@ def aggregate(table: ProfileTable, rank: str) -> ProfileTable:
     if deepest < depth:
         raise TableError(f"The lineages of {table.source} end at {RANKS[deepest - 1]}, above {rank}.")
     names = [
-        format_lineage((*ranks, *[""] * depth)[:depth])
-        if any(ranks[:depth])
-        else UNMAPPED
-        if name == UNMAPPED
-        else UNASSIGNED
-        for name, ranks in zip(table.features, lineages, strict=True)
+        _name(ranks[:depth], depth, by_name=by_name) or (UNMAPPED if feature == UNMAPPED else UNASSIGNED)
+        for feature, ranks in zip(table.features, lineages, strict=True)
     ]
     spelling = {feature_key(name): name for name in sorted(set(names), reverse=True)}
     bare = replace(table, taxonomy={}, sequences={}, history=(*table.history, f"summed by {rank}"))

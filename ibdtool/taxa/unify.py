@@ -18,7 +18,9 @@ from ibdtool.taxa.programs import open_workshop, read_fields
 
 log = logging.getLogger(__name__)
 
-_SERIAL = re.compile(r"(asv|z?otu|e?sv|seq|denovo|feature)[ .-]?\d+")  # a key that means something in one study only
+_SERIAL = re.compile(r"(asv|z?otu|e?sv|seq|denovo|feature)[ .-]?(\d{1,9})")  # means something in one run only
+_SHORTEST_SERIES = 10
+_SERIAL_ADVICE = "Give each its --sequences, merge at a --rank, or add --same-numbering if they were denoised together."
 
 
 @dataclass(frozen=True)
@@ -86,17 +88,28 @@ def _identities(features: Sequence[_Feature], representatives: Mapping[str, str]
     ]
 
 
+def _own_series(table: ProfileTable) -> int:
+    """The number of features if they run from 1 up with no gap and none unused, as in one whole run; else 0."""
+    serials = [_SERIAL.fullmatch(feature_key(name)) for name in table.features]
+    numbers = {int(serial[2]) for serial in serials if serial}
+    whole = len(numbers) == max(numbers, default=0) >= _SHORTEST_SERIES and table.values.any(axis=0).all()
+    return len(numbers) if whole else 0
+
+
 def _check_serial_names(groups: Mapping[str, list[_Feature]], tables: Sequence[ProfileTable]) -> None:
-    """One study's ASV1 is not another's. Without sequences, only the lineages can show that."""
+    """One study's ASV1 is not another's. Without sequences, only the numbering and the lineages can show that."""
     shared = [members for key, members in groups.items() if len(members) > 1 and _SERIAL.fullmatch(key)]
+    involved = [tables[position] for position in sorted({member.table for members in shared for member in members})]
+    series = {length: table.source for table in involved if (length := _own_series(table))}
+    if len(series) > 1:
+        raise TableError(f"{name_some(series.values())} each number their features from 1. {_SERIAL_ADVICE}")
     for first, *others in shared:
         for other in others:
             pairs = zip(lineage_ranks(first.lineage), lineage_ranks(other.lineage), strict=False)
             if any(one and two and feature_key(one) != feature_key(two) for one, two in pairs):
                 raise TableError(
                     f"{first.name!r} has one lineage in {tables[first.table].source} and another in "
-                    f"{tables[other.table].source}, so they number their features apart. Give each its --sequences, "
-                    "or merge at a --rank."
+                    f"{tables[other.table].source}. {_SERIAL_ADVICE}"
                 )
     if shared:
         names = name_some((members[0].name for members in shared), 2)
@@ -119,7 +132,9 @@ def _name_groups(leaders: Mapping[str, _Feature], labels: Sequence[str]) -> dict
     }
 
 
-def unify_features(tables: Sequence[ProfileTable], labels: Sequence[str], identity: float = 1.0) -> Unified:
+def unify_features(
+    tables: Sequence[ProfileTable], labels: Sequence[str], identity: float = 1.0, *, same_numbering: bool = False
+) -> Unified:
     """The features of the merged table. `labels` name the tables; below an `identity` of 1, ASVs become OTUs."""
     features = [
         _Feature(position, name, table.sequences.get(name, ""), table.taxonomy.get(name, ""), total)
@@ -132,7 +147,8 @@ def unify_features(tables: Sequence[ProfileTable], labels: Sequence[str], identi
     pairs = zip(identities, features, strict=True)
     for found, feature in sorted(pairs, key=lambda pair: (pair[1].sequence != pair[0], -pair[1].total, pair[1].name)):
         groups.setdefault(found, []).append(feature)
-    _check_serial_names(groups, tables)
+    if not same_numbering:
+        _check_serial_names(groups, tables)
     names = _name_groups({found: members[0] for found, members in groups.items()}, labels)
     order = sorted(names, key=lambda found: feature_sort_key(names[found]))
     place = {found: position for position, found in enumerate(order)}

@@ -174,6 +174,13 @@ def test_a_cut_container_is_called_cut_off(refusal, originals, name):
     assert "cut off or damaged" in refusal(originals[name][:-9])
 
 
+def test_a_damaged_heap_in_hdf5_is_refused_before_the_library_can_hang_on_it(refusal, originals):
+    content = bytearray(originals["wide.biom"])
+    first_entry = content.index(b"GCOL") + 16
+    content[first_entry : first_entry + 16] = bytes(16)
+    assert "damaged" in refusal(bytes(content))
+
+
 @pytest.mark.parametrize("name", ["wide.parquet", "wide.biom", "wide.csv", "wide.xlsx", "long.csv", "json"])
 def test_too_many_cells_are_refused_in_every_format(refusal, originals, monkeypatch, name):
     monkeypatch.setattr(limits, "MOST_CELLS", 3)

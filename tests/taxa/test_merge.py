@@ -131,3 +131,28 @@ def test_a_real_cohort_split_in_two_merges_back(run, real_data, tmp_path):
     run("convert", *source, "--where", "study!=RISK", "-o", tmp_path / "b.csv")
     run("merge", tmp_path / "a.biom", tmp_path / "b.csv", "-o", tmp_path / "all.parquet")
     assert read_table(tmp_path / "all.parquet").sorted().to_frame().equals(read_table(source[0]).sorted().to_frame())
+
+
+def test_two_runs_that_each_number_from_one_are_refused_unless_the_user_knows_better():
+    tables = [cohort(name, {f"ASV{number + 1}": 1 for number in range(size)}) for name, size in (("a", 12), ("b", 15))]
+    with pytest.raises(TableError, match="each number their features from 1"):
+        merge_tables(tables)
+    assert len(merge_tables(tables, same_numbering=True).table.features) == 15
+
+
+def test_by_name_joins_genera_whose_databases_differ_on_the_higher_ranks():
+    old = {"Bacteria;Firmicutes;C;O;F;Blautia": 1, "Bacteria;Firmicutes;C;O;F;uncultured": 2}
+    new = {"Bacteria;Bacillota;C;O;F;Blautia": 3, "Bacteria;Bacillota;C;O;F": 4}
+    tables = [cohort("a", old), cohort("b", new), cohort("c", {"Blautia": 5})]
+    merged = merge_tables(tables, rank="genus", by_name=True).table
+    assert merged.to_frame().to_dict("list") == {"Blautia": [1, 3, 5], "Unclassified F": [2, 4, 0]}
+
+
+@pytest.mark.parametrize("before", [[], ["--sequences", "-"]])
+def test_one_table_s_fasta_never_overwrites_another_s_sequences(run, tmp_path, before):
+    (tmp_path / "a.csv").write_text(f"ASV,S1,sequence\nASV1,1,{GENE}\n")
+    (tmp_path / "b.csv").write_text("sample,ASV1\nS2,2\n")
+    (tmp_path / "b.fasta").write_text(f">ASV1\n{OTHER}\n")
+    inputs = [tmp_path / "a.csv", tmp_path / "b.csv", *before, "--sequences", tmp_path / "b.fasta"]
+    run("merge", *inputs, "-o", tmp_path / "all.parquet")
+    assert read_table(tmp_path / "all.parquet").sequences == {"a__ASV1": GENE, "b__ASV1": OTHER}

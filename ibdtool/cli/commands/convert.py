@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ibdtool.cli.exporting import Exporting, Rank
+from ibdtool.cli.exporting import ByName, Exporting, Rank
 from ibdtool.cli.messages import say
 from ibdtool.cli.options import Reading, Table, assignments
-from ibdtool.errors import count_of, name_some
+from ibdtool.errors import UsageError, count_of, name_some
 
 
 def convert(
@@ -18,6 +18,7 @@ def convert(
         typer.Option(metavar="COLUMN=VALUE", help="Keep the samples with this value; != drops them. Repeatable."),
     ] = None,
     rank: Rank = None,
+    by_name: ByName = False,
     relative: Annotated[bool, typer.Option("--relative", help="Turn counts or per cents into proportions.")] = False,
     long: Annotated[bool, typer.Option("--long", help="Write peaks as sample,channel,length,rfu.")] = False,
     exporting: Exporting,
@@ -37,9 +38,11 @@ def convert(
     from ibdtool.tables.summary import empty_samples
     from ibdtool.taxa.ranks import aggregate
 
+    if by_name and not rank:
+        raise UsageError("--by-name needs a --rank.")
     conditions = assignments(where, "--where")
     profiles = keep_where(reading.read(table, *(column.rstrip("! ") for column, _ in conditions)), conditions)
-    profiles = aggregate(profiles, rank) if rank else profiles
+    profiles = aggregate(profiles, rank, by_name=by_name) if rank else profiles
     if empty := empty_samples(profiles):
         say(f"Kept {count_of(len(empty), 'empty sample')}, which analyses will leave out: {name_some(empty)}.")
     exporting.emit(as_proportions(profiles) if relative else profiles, long=long)

@@ -28,7 +28,7 @@ def _model_asvs(path: Path) -> dict[str, str]:
 def denoise(
     reads: Annotated[
         list[Path],
-        typer.Argument(metavar="READS…", help="Paired FASTQ files, a folder of them, or a sheet that lists them."),
+        typer.Argument(metavar="READS", help="Paired FASTQ files, a folder of them, or a sheet that lists them."),
     ],
     *,
     database: Annotated[

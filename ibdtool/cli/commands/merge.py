@@ -6,28 +6,33 @@ from typing import Annotated
 
 import typer
 
-from ibdtool.cli.exporting import Exporting, Rank
+from ibdtool.cli.exporting import ByName, Exporting, Rank
 from ibdtool.cli.messages import say
 from ibdtool.cli.options import WRITES_RESULTS, Parsing, input_path
 from ibdtool.errors import UsageError, count_of
 
-_EACH = "Give one for all the tables, or one for each in their order."
+_EACH = "Give one for all the tables, or one for each in their order, with - for none."
 
 
 def _for_each(files: list[Path] | None, tables: int, option: str) -> list[Path | None]:
     if files and len(files) not in (1, tables):
         raise UsageError(f"{option} is given {len(files)} times for {count_of(tables, 'table')}. {_EACH}")
-    return [files[table % len(files)] if files else None for table in range(tables)]
+    chosen = [None if str(path) == "-" else path for path in files or ()] or [None]
+    return [chosen[table % len(chosen)] for table in range(tables)]
 
 
 def merge(
-    tables: Annotated[list[Path], typer.Argument(metavar="TABLE…", help="The cohorts, in any formats.")],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE", help="The cohorts, in any formats.")],
     *,
     metadata: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"A sample sheet. {_EACH}")] = None,
     sequences: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"The ASVs, as FASTA. {_EACH}")] = None,
     taxonomy: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=f"Their lineages. {_EACH}")] = None,
     identity: Annotated[float, typer.Option(metavar="SHARE", help="Cluster OTUs, as in 0.97. Needs vsearch.")] = 1.0,
     rank: Rank = None,
+    by_name: ByName = False,
+    same_numbering: Annotated[
+        bool, typer.Option("--same-numbering", help="ASV1 or OTU1 is one organism in all the tables.")
+    ] = False,
     exporting: Exporting,
     overlap: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save each study's overlap with the others."), WRITES_RESULTS
@@ -55,7 +60,7 @@ def merge(
         )
         for path, sheet, lineages, fasta in companions
     ]
-    merged = merge_tables(cohorts, identity=identity, rank=rank)
+    merged = merge_tables(cohorts, identity=identity, rank=rank, by_name=by_name, same_numbering=same_numbering)
     signal = "reads" if merged.table.unit == "counts" else "signal"
     for study in merged.overlaps if len(merged.overlaps) > 1 else ():
         say(
