@@ -25,7 +25,7 @@ SEEDS = range(5)
 
 
 def measure_cohort(shape: dict[str, int], seed: int, tested: int = 2000) -> dict[str, float]:
-    """Balanced accuracy at a probability of 0.5. An invalid sample counts as wrong for the tolerant model."""
+    """Balanced accuracy on new samples. An invalid sample counts as wrong for the tolerant model."""
     rng = np.random.default_rng([7, seed])
     population = make_peaks.make_population(rng, **shape)
     known, new = ["CD"] * 53 + ["UC"] * 38 + ["healthy"] * 58, ["CD", "UC", "healthy", "healthy"] * (tested // 4)
@@ -42,10 +42,12 @@ def measure_cohort(shape: dict[str, int], seed: int, tested: int = 2000) -> dict
         "instrument": peaks_as_table(other, new),
     }
     plain, tolerant = fit_predictor(cohort, Recipe("rf", tolerance=0)), train_model(cohort)
+    # The plain forest gets its best threshold on the clean samples, so that it is no straw man.
+    threshold = np.median(plain.score(clean))
     result = {}
     for name, table in tests.items():
         votes, diagnosis = plain.score(table), predict(tolerant, table)
-        result[f"plain {name}"] = np.mean((votes >= 0.5) == is_case)
+        result[f"plain {name}"] = np.mean((votes >= threshold) == is_case)
         result[f"tolerant {name}"] = np.mean(((diagnosis.probability >= 0.5) == is_case) & ~diagnosis.invalid)
         result[f"invalid {name}"] = diagnosis.invalid.mean()
         result[f"plain {name} AUC"] = auc(is_case, votes)

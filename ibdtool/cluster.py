@@ -1,9 +1,12 @@
 """Points joblib at a Dask cluster, and words its failures."""
 
 import logging
+import pickle
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 from ibdtool.errors import ResourceError
 
@@ -11,6 +14,18 @@ log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 3
 _WORKER_WAIT_SECONDS = 600  # a batch queue may start the workers well after the scheduler
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+
+
+def share(function: object) -> object:
+    """On a cluster, a handle to the function and its data, which are then sent once and not with every task.
+
+    It is the result of a task, so the scheduler can make it again. Scattered data would die with its worker.
+    """
+    if (client := _client.get()) is None:
+        return function
+    return client.submit(pickle.loads, pickle.dumps(function), pure=False)
 
 
 @contextmanager
@@ -27,7 +42,7 @@ def on_cluster(address: str) -> Iterator[None]:
             "--scheduler needs Dask. In ibdtool's source folder, run: pip install '.[cluster]'"
         ) from error
     with ExitStack() as stack:
-        # Dask logs tracebacks while it retries, and warns that each task carries its data, which is deliberate.
+        # Dask logs tracebacks while it retries, and warns of the large task that `share` sends.
         dask_log = logging.getLogger("distributed")
         stack.callback(dask_log.setLevel, dask_log.level)
         dask_log.setLevel(logging.CRITICAL + 1)
@@ -43,6 +58,7 @@ def on_cluster(address: str) -> Iterator[None]:
             if not client.nthreads():
                 log.warning(f"Waiting for a worker. Start one with: dask worker {address}")
                 client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+            stack.callback(_client.reset, _client.set(client))
             with parallel_config(backend="dask"):
                 yield
         except TimeoutError as error:

@@ -1,6 +1,7 @@
 """Seeds, cores and progress: the one route by which work reaches joblib, here or on a Dask cluster."""
 
 import os
+import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -10,7 +11,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from ibdtool.cluster import on_cluster
+from ibdtool.cluster import on_cluster, share
 from ibdtool.errors import ResourceError
 
 Task = TypeVar("Task")
@@ -47,7 +48,7 @@ def progress(label: str | None, steps: int) -> AbstractContextManager[Callable[[
     return display(label, steps)
 
 
-def _run_one(function: Callable[[Task], Result], task: Task, caller: int) -> Result:
+def _run_one(task: Task, caller: int, function: Callable[[Task], Result]) -> Result:
     from threadpoolctl import threadpool_limits
 
     token = _inside_task.set(True)
@@ -80,14 +81,19 @@ def iterate_tasks(
     from threadpoolctl import threadpool_limits
 
     pool = Parallel(n_jobs=_jobs.get() if len(tasks) > 1 else 1, prefer=prefer, return_as="generator")
+    shared = share(function) if len(tasks) > 1 else function
     with threadpool_limits(1), progress(label, len(tasks)) as advance:
+        # Each task is bound, not passed: joblib would scatter a large argument, and lose it with its Dask worker.
+        results = pool(delayed(partial(_run_one, task, os.getpid()))(shared) for task in tasks)
         try:
-            # Bound, not passed: Dask would park a large argument on one worker, and lose it if that worker died.
-            for result in pool(delayed(partial(_run_one, function, task, os.getpid()))() for task in tasks):
+            for result in results:
                 advance()
                 yield result
         except BrokenExecutor as error:
             raise ResourceError("A worker process was killed, perhaps for want of memory. Try fewer --jobs.") from error
+        finally:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of results left unused by a failure
+                results.close()
 
 
 def run_tasks(

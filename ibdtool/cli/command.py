@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -68,7 +68,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [*_flat_parameters(function), _QUIET]
 
     def command(**given: Any) -> None:
-        with ExitStack() as stack:
+        # A reader that has seen enough, such as `head`, is no failure; typer would make it one.
+        with suppress(BrokenPipeError), ExitStack() as stack:
             stack.enter_context(show_messages(quiet=given["quiet"]))
             _check_outputs(parameters, given)
             arguments = {}

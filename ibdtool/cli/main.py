@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns expected failures into one line and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ibdtool.cli.command import as_command
-from ibdtool.cli.messages import printable
+from ibdtool.cli.messages import to_standard_error
 from ibdtool.errors import IbdtoolError
 from ibdtool.version import __version__
 
@@ -65,7 +66,7 @@ def _discard_output() -> None:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"ibdtool: error: {printable(message)}", file=sys.stderr)
+    to_standard_error(f"ibdtool: error: {message}")
     return status
 
 
@@ -94,6 +95,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collections would spend a tenth of a short run walking the libraries' own objects
     # Treated as Ctrl-C, so that drafts and workers are cleared away when a scheduler or `kill` ends the run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # and the last collection, at exit, would walk them all again
+    sys.exit(status)

@@ -2,7 +2,9 @@
 
 import logging
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -15,10 +17,18 @@ def printable(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
+def to_standard_error(message: str) -> None:
+    """A terminal gets lines broken between words; a log gets each message on one line."""
+    lines = printable(message).split("\n")
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = [textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False) for line in lines]
+    print(*lines, sep="\n", file=sys.stderr)
+
+
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up at each note, because a live progress bar swaps the stream.
-        print(printable(record.getMessage()), file=sys.stderr)
+        to_standard_error(record.getMessage())
 
 
 def say(message: str) -> None:

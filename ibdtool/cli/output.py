@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ibdtool.cli.messages import printable, say
 from ibdtool.errors import count_of
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _TERMINAL_ROWS = 40
+_FOLD_FROM = 24  # characters; longer text may take several lines
+_GAP = 3
 
 
 def on_terminal() -> bool:
@@ -27,19 +29,37 @@ def console() -> "Console":
     return Console(markup=False, highlight=False, emoji=False)
 
 
+def _in_parts(widths: dict[str, int], room: int) -> list[list[str]]:
+    """Columns that do not fit side by side go into further tables, each led by the first column, so none is cut."""
+    first, *others = widths
+    parts = [[first]]
+    for name in others:
+        if len(parts[-1]) > 1 and sum(widths[shown] + _GAP for shown in (*parts[-1], name)) - 1 > room:
+            parts.append([first])
+        parts[-1].append(name)
+    return parts
+
+
 def show_columns(columns: Columns, title: str | None = None, most: int = _TERMINAL_ROWS) -> None:
     """Draw the first rows of a result as a table."""
     from rich import box
     from rich.table import Table
 
-    table = Table(title=title and printable(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    for name, column in columns.items():
-        numeric = is_number_column(column)
-        table.add_column(printable(name), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
-    for row in zip(*(column[:most] for column in columns.values()), strict=True):
-        table.add_row(*(printable(display_cell(cell)) for cell in row))
     screen = console()
-    screen.print(table)
+    cells = {name: [printable(display_cell(cell)) for cell in column[:most]] for name, column in columns.items()}
+    widths = {
+        name: max([len(name), *(min(len(cell), _FOLD_FROM) for cell in column)]) for name, column in cells.items()
+    }
+    if title:
+        screen.print(printable(title), style="italic")
+    for names in _in_parts(widths, screen.width):
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for name in names:
+            side: Literal["left", "right"] = "right" if is_number_column(columns[name]) else "left"
+            table.add_column(printable(name), justify=side, no_wrap=widths[name] < _FOLD_FROM, overflow="fold")
+        for row in zip(*(cells[name] for name in names), strict=True):
+            table.add_row(*row)
+        screen.print(table)
     if (hidden := max(map(len, columns.values()), default=0) - most) > 0:
         screen.print(f"… and {count_of(hidden, 'more row')}. Save them all with -o FILE.", style="dim")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from ibdtool.model.signal import Matched, Signal
 from ibdtool.tables.features import parse_peak
 
 _LARGEST_OFFSET = 3  # nt by which a whole profile may be sized too long or too short
+_OFFSETS = np.arange(-_LARGEST_OFFSET, _LARGEST_OFFSET + 1)
 _OFFSET_COST = 6.0  # in log likelihood, so that a profile with few peaks is not moved on a whim
 _SHIFT_RATES = (0.06, 0.25, 0.5)
 _HEIGHT_SD = 2.2  # log2 RFU, around a known peak's usual height
 _ROUNDS = 3
-_SAMPLES_PER_BLOCK = 1000
+_SAMPLES_PER_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +71,22 @@ class PeakProfile:
         chances: Floats = np.where(stays, 1 - rates, rates / (2 * self.tolerance))
         return chances
 
-    def _sizing(self, rows: Ints, places: Ints) -> tuple[Ints, Ints]:
-        """For each cell, its sample's most likely whole-profile offset and rate of shifts."""
+    @cached_property
+    def _fits(self) -> Floats:
+        """Places × (offset, rate): the log chance of a peak there, in a profile with that offset and rate of shifts."""
         expected = self._along_line(self.prevalence, 0) + self.stray
         fits = [np.log(np.convolve(expected, chances, "same")) for chances in self._shift_chances]
-        offsets = np.arange(-_LARGEST_OFFSET, _LARGEST_OFFSET + 1)
-        likelihood = [
-            np.bincount(rows, fit[places - offset]) - _OFFSET_COST * (offset != 0) for offset in offsets for fit in fits
-        ]
+        return np.column_stack([np.roll(fit, offset) for offset in _OFFSETS for fit in fits])
+
+    def _sizing(self, rows: Ints, places: Ints) -> tuple[Ints, Ints]:
+        """For each cell, its sample's most likely whole-profile offset and rate of shifts."""
+        starts = np.flatnonzero(np.diff(rows, prepend=-1))
+        likelihood = np.add.reduceat(np.take(self._fits, places, axis=0), starts)
+        likelihood -= _OFFSET_COST * np.repeat(_OFFSETS != 0, len(_SHIFT_RATES))
         # Rounded, so that a tie does not turn on the order of a sum.
-        offset, rate = np.divmod(np.round(likelihood, 6).argmax(axis=0)[rows], len(fits))
-        return offsets[offset], rate
+        best = np.repeat(likelihood.round(6).argmax(axis=1), np.diff(starts, append=len(rows)))
+        offset, rate = np.divmod(best, len(_SHIFT_RATES))
+        return _OFFSETS[offset], rate
 
     def _origins(self, rows: Ints, places: Ints, heights: Floats) -> Ints:
         """Where each peak most probably belongs.
@@ -92,9 +99,9 @@ class PeakProfile:
         candidates = places - offset + np.arange(-self.tolerance, self.tolerance + 1)[:, None]
         odds = self._along_line(self.prevalence / (1.05 - self.prevalence), 0)[candidates]
         misfit = (heights - self._along_line(self.height, 0)[candidates]) / _HEIGHT_SD
-        weight = self._shift_chances.T[:, rate] * (odds / (1 + misfit**2 / 4) ** 2.5 + self.stray)
+        tail = 1 + misfit**2 / 4  # Student's t on 4 degrees of freedom
+        weight = self._shift_chances.T[:, rate] * (odds / (tail * tail * np.sqrt(tail)) + self.stray)
         slot = rows * len(self._feature_at) + candidates
-        slot = np.unique(slot, return_inverse=True)[1].reshape(slot.shape)
         belief = weight
         for _ in range(_ROUNDS):
             claim = weight / (belief.sum(axis=0) - belief + 1e-9)
@@ -105,11 +112,12 @@ class PeakProfile:
     def match(self, signal: Signal) -> Matched:
         places = self.places(signal.features)[signal.columns]
         if self.tolerance:
-            bounds = np.unique(np.searchsorted(signal.rows, np.arange(0, len(signal), _SAMPLES_PER_BLOCK)))
-            for cells in np.split(np.arange(len(places)), bounds[1:]):
-                if len(cells):
-                    rows = signal.rows[cells] - signal.rows[cells[0]]
-                    places[cells] = self._origins(rows, places[cells], signal.values[cells])
+            bounds = np.unique(
+                np.searchsorted(signal.rows, np.arange(0, len(signal) + _SAMPLES_PER_BLOCK, _SAMPLES_PER_BLOCK))
+            )
+            for cells in starmap(slice, pairwise(bounds)):
+                rows = signal.rows[cells] % _SAMPLES_PER_BLOCK
+                places[cells] = self._origins(rows, places[cells], signal.values[cells])
         return Matched(signal, self._feature_at[places], signal.values)
 
     def relearnt(self, matched: Matched) -> "PeakProfile":

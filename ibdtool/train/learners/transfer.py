@@ -12,7 +12,7 @@ from ibdtool.train.learners.penalised import fit_glmnet
 from ibdtool.train.learners.scaling import Scaling
 
 _SD_OFFSET = 0.1  # of the upper quartile of SDs, so that scaling does not blow up taxa seen once or twice
-_LOG_ODDS_PER_VOTE = 4  # the slope of the logit at one half
+_LOG_ODDS_PER_VOTE = 8  # shallow trees vote close to one half; this gives the forest about as much say as the ridge
 
 
 def _fit_ridge(data: TrainingData, spread: float) -> Linear:

@@ -26,7 +26,12 @@ _MLP_STEPS = 150
 def _fitted(estimator: Any, x: Floats, data: TrainingData) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the budgets of steps are deliberate
-        return estimator.fit(x, data.is_case, sample_weight=data.weights)
+        # The network swallows Ctrl-C, warns, and would hand back half-trained weights.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            return estimator.fit(x, data.is_case, sample_weight=data.weights)
+        except UserWarning as warning:
+            raise (warning.__context__ or warning) from None
 
 
 def mlp_estimator(data: TrainingData, units: int = 99, decay: float = 1.0) -> Any:

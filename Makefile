@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLES := $(wildcard examples/data/*.*)
+
+.PHONY: demo test lint wheel-check benchmark
+
+demo: .venv/.installed
+	mkdir -p build
+	$(BIN)/ibdtool train examples/data/cohort.csv --label status --case IBD -o build/rf.joblib
+	$(BIN)/ibdtool predict --model build/rf.joblib examples/data/sample.csv
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The wheel, installed without the development extras and used outside the checkout.
+wheel-check: .venv/.installed
+	bash .ci/check-wheel
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml $(EXAMPLES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml $(EXAMPLES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.installed

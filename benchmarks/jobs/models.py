@@ -1,0 +1,138 @@
+"""train, predict, loso, evaluate and explain."""
+
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Job, run_line
+from benchmarks.inputs import save_peaks, save_taxa
+
+COHORT, COHORT_PEER = "$EXAMPLES/cohort.csv --label status --case IBD", "$EXAMPLES/cohort.csv status IBD"
+GENERA = "$DATA/cohorts/counts.tsv.gz"
+STUDIES, STUDIES_PEER = (
+    f"{GENERA} --metadata $DATA/cohorts/samples.tsv --label ibd --case IBD",
+    f"{GENERA} ibd IBD $DATA/cohorts/samples.tsv",
+)
+PROGNOSIS = "$DATA/prognosis/asv.tsv.gz --metadata $DATA/prognosis/samples.tsv"
+ENSEMBLE = "--label response --case Responder --classifier ensemble --tune --select point-biserial --covariate disease"
+STATUS = "--label status --case IBD"
+FIT, SCORE = "python $PEERS/model_train.py", "python $PEERS/model_predict.py"
+FOREST, PICKLE = "scikit-learn forest, same splits", "pickled forest, joblib and pandas"
+API = (
+    "python -c 'import sys, time; from ibdtool import load_model, predict, read_table; import pyarrow.parquet; "
+    "start = time.perf_counter(); predict(load_model(sys.argv[1]), read_table(sys.argv[2])); "
+    'print(f"seconds={time.perf_counter() - start}", file=sys.stderr)\''
+)
+
+
+def models(name: str, ours: str, theirs: str, folder: Path) -> None:
+    """Write <name>.joblib, and where there is a peer <name>-peer.joblib."""
+    if not (folder / f"{name}.joblib").exists():
+        run_line(f"ibdtool train {ours} -o {name}.joblib", folder)
+        if theirs:
+            run_line(f"{FIT} fit {theirs} && mv peer.joblib {name}-peer.joblib", folder)
+
+
+peak_models = partial(models, "rf", COHORT, COHORT_PEER)
+genus_models = partial(models, "genera", STUDIES, STUDIES_PEER)
+
+
+def peak_batch(folder: Path) -> None:
+    save_peaks(folder, 10_000)
+    save_peaks(folder, 300)
+    models("batch", f"peaks300.parquet {STATUS}", "peaks300.parquet status IBD", folder)
+
+
+def sized_jobs(kind: str, samples: int) -> list[Job]:
+    """In an order that lets predict and explain use the model that train wrote."""
+    table, model = f"{kind}{samples}.parquet", f"{kind}{samples}.joblib"
+    size = f"{samples:,} peak profiles" if kind == "peaks" else f"{samples:,} × 12,000 ASVs"
+    save = partial(save_peaks if kind == "peaks" else save_taxa, samples=samples)
+
+    def with_model(folder: Path) -> None:
+        save(folder)
+        models(f"{kind}{samples}", f"{table} {STATUS}", "", folder)
+
+    lines = {
+        "train": (f"train {table} {STATUS} -o {model}", save),
+        "predict": (f"predict -m {model} {table}", with_model),
+        "explain": (f"explain -m {model} {table}", with_model),
+        "evaluate, one repeat": (f"evaluate {table} {STATUS} --repeats 1", save),
+    } | ({"loso": (f"loso {table} {STATUS}", save)} if kind == "taxa" else {})
+    return [
+        Job(f"{name}, {size}", f"ibdtool {line}", prepare=prepare, runs=1, large=True)
+        for name, (line, prepare) in lines.items()
+    ]
+
+
+JOBS = [
+    Job(
+        "predict, one CSV sample",
+        "ibdtool predict -m rf.joblib $EXAMPLES/sample.csv",
+        PICKLE,
+        f"{SCORE} predict rf-peer.joblib $EXAMPLES/sample.csv",
+        peak_models,
+        11,
+    ),
+    Job(
+        "predict, one sample, Python API",
+        f"{API} rf.joblib $EXAMPLES/sample.csv",
+        PICKLE,
+        f"{SCORE} api rf-peer.joblib $EXAMPLES/sample.csv",
+        peak_models,
+    ),
+    Job(
+        "predict, 1,462 real samples",
+        f"ibdtool predict -m genera.joblib {GENERA}",
+        PICKLE,
+        f"{SCORE} predict genera-peer.joblib {GENERA}",
+        genus_models,
+    ),
+    Job(
+        "predict, 10,000 profiles, pipe",
+        "cat peaks10000.parquet | ibdtool predict -m batch.joblib",
+        PICKLE,
+        f"{SCORE} predict batch-peer.joblib peaks10000.parquet",
+        peak_batch,
+    ),
+    Job(
+        "predict, 10,000 profiles, Python API",
+        f"{API} batch.joblib peaks10000.parquet",
+        PICKLE,
+        f"{SCORE} api batch-peer.joblib peaks10000.parquet",
+        peak_batch,
+    ),
+    Job("train, 149 profiles", f"ibdtool train {COHORT} -o new.joblib", FOREST, f"{FIT} train {COHORT_PEER}"),
+    Job("train, 1,462 real samples", f"ibdtool train {STUDIES} -o new.joblib", FOREST, f"{FIT} train {STUDIES_PEER}"),
+    Job(
+        "train, 1,700 × 12,000 ASVs",
+        f"ibdtool train taxa1700.parquet {STATUS} -o new.joblib",
+        FOREST,
+        f"{FIT} train taxa1700.parquet status IBD",
+        partial(save_taxa, samples=1700),
+        1,
+    ),
+    Job("loso, 1,462 real samples", f"ibdtool loso {STUDIES}", FOREST, f"{FIT} loso {STUDIES_PEER}"),
+    Job("loso, Ha's tuned ensemble, 268 real samples", f"ibdtool loso {PROGNOSIS} {ENSEMBLE}", runs=1),
+    Job("evaluate, 149 profiles", f"ibdtool evaluate {COHORT}", FOREST, f"{FIT} evaluate {COHORT_PEER}", runs=1),
+    Job(
+        "evaluate, 1,462 real samples", f"ibdtool evaluate {STUDIES}", FOREST, f"{FIT} evaluate {STUDIES_PEER}", runs=1
+    ),
+    Job(
+        "explain, 149 profiles",
+        "ibdtool explain -m rf.joblib $EXAMPLES/cohort.csv",
+        "shap's TreeExplainer",
+        f"{SCORE} explain rf-peer.joblib $EXAMPLES/cohort.csv",
+        peak_models,
+    ),
+    Job(
+        "explain, Ha's ensemble, 268 real samples",
+        f"ibdtool explain -m ensemble.joblib {PROGNOSIS}",
+        prepare=partial(models, "ensemble", f"{PROGNOSIS} {ENSEMBLE}", ""),
+        runs=1,
+    ),
+    *(
+        job
+        for kind, samples in (("peaks", 10_000), ("peaks", 100_000), ("taxa", 1_700), ("taxa", 17_000))
+        for job in sized_jobs(kind, samples)
+    ),
+]

@@ -1,0 +1,93 @@
+"""The manual's commands run as they are written."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ibdtool.cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NAMES = [name for names in COMMANDS.values() for name in names]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("walkthrough-*.md"))], ids=lambda page: page.name
+)
+def test_a_new_user_can_follow_the_page_in_an_empty_folder(page, tmp_path):
+    """Blocks marked `sh` are run. Those marked `console` install things or need the user's own files."""
+    script = "".join(blocks(page, "sh"))
+    assert "ibdtool example" in script
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
+
+
+def test_the_python_examples_run(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("example", "demo")
+    names = {}
+    exec("".join(blocks(ROOT / "docs" / "api.md", "python")), names)
+    assert names["diagnosis"].calls.tolist() == ["positive"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_help_has_an_example(run, name):
+    assert re.search(rf"Example:.*ibdtool {name} ", run(name, "--help").stdout, re.DOTALL)
+
+
+def test_the_command_reference_is_up_to_date():
+    assert (ROOT / "docs" / "commands.md").read_text() == runpy.run_path(str(ROOT / "docs" / "make_commands.py"))[
+        "reference"
+    ]()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        ]
+
+
+def test_the_examples_are_what_their_scripts_make(examples, tmp_path):
+    for script in examples.glob("make_*.py"):
+        runpy.run_path(str(script))["main"](tmp_path)
+    assert len(list(tmp_path.iterdir())) == 9
+    assert [path.name for path in tmp_path.iterdir() if path.read_bytes() != (examples / path.name).read_bytes()] == []
+
+
+def test_example_overwrites_nothing_of_the_users(run, tmp_path):
+    (tmp_path / "cohort.csv").write_text("mine")
+    assert "cohort.csv" in run("example", tmp_path, status=1).stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("cohort.csv", "mine")]
+
+
+def test_version_and_completion(run):
+    assert re.fullmatch(r"ibdtool \d+\.\d+\.\d+\n", run("--version").stdout)
+    asked = {"_IBDTOOL_COMPLETE": "complete_bash", "COMP_WORDS": "ibdtool predict --prev", "COMP_CWORD": "2"}
+    done = subprocess.run([sys.executable, "-m", "ibdtool"], env=os.environ | asked, capture_output=True, text=True)
+    assert done.stdout.split() == ["--prevalence"]
+
+
+def test_a_terminal_with_no_input_gets_the_usage(run):
+    assert "Usage" in run("convert", terminal=True, status=2).stderr
