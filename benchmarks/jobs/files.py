@@ -14,8 +14,8 @@ from ibdtool.tables.write import write_table
 
 PANDAS = "python $PEERS/files_pandas.py"
 API = (
-    "python -c 'import sys, time, pyarrow.parquet; from ibdtool.tables.read import read_table; t = time.perf_counter(); "
-    'read_table(sys.argv[1]); print(f"seconds={time.perf_counter() - t}", file=sys.stderr)\''
+    "python -c 'import sys, time, pyarrow.parquet; from ibdtool.tables.read import read_table; "
+    't = time.perf_counter(); read_table(sys.argv[1]); print(f"seconds={time.perf_counter() - t}", file=sys.stderr)\''
 )
 
 

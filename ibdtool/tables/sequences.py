@@ -18,7 +18,7 @@ _COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 _ANCHOR_SIZES = (128, 32, 8, 1)
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _FILTER_BITS = 22
-_BLOCK_SEQUENCES = 500
+_BLOCK_SEQUENCES = 100
 
 
 def is_sequence(name: str) -> bool:
@@ -41,17 +41,21 @@ def _window_hashes(text: str, size: int) -> NDArray[np.uint64]:
     return hashes
 
 
+def _blocks(texts: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
+    """Few enough at a time that their hashes stay in the processor's cache."""
+    return ((first, texts[first : first + _BLOCK_SEQUENCES]) for first in range(0, len(texts), _BLOCK_SEQUENCES))
+
+
 def _anchor_hits(anchors: list[str], texts: Sequence[str]) -> Iterator[tuple[int, int, int]]:
     """(anchor, text, position) wherever a text seems to hold one of the anchors, which are of one size."""
     size, shift = len(anchors[0]), np.uint64(64 - _FILTER_BITS)
-    hashes = _window_hashes("".join(anchors), size)[::size]
+    hashes = np.concatenate([_window_hashes("".join(block), size)[::size].copy() for _, block in _blocks(anchors)])
     owners: dict[int, list[int]] = {}
     for anchor, value in enumerate(hashes.tolist()):
         owners.setdefault(value, []).append(anchor)
     possible = np.zeros(1 << _FILTER_BITS, dtype=np.bool_)
     possible[hashes >> shift] = True
-    for first in range(0, len(texts), _BLOCK_SEQUENCES):
-        block = texts[first : first + _BLOCK_SEQUENCES]
+    for first, block in _blocks(texts):
         starts = np.cumsum([0, *map(len, block)])
         windows = _window_hashes("".join(block) + " " * size, size)[: starts[-1]]
         hits = np.flatnonzero(possible[(windows >> shift).view(np.int64)])

@@ -13,13 +13,14 @@ from ibdtool.parallel import run_tasks
 from ibdtool.tables.fasta import fasta_records
 from ibdtool.tables.features import lineage_ranks
 from ibdtool.tables.selection import slices
-from ibdtool.tables.sequences import COVERAGE, reverse_complement
+from ibdtool.tables.sequences import COVERAGE, match_sequences, reverse_complement
 from ibdtool.tables.source import load_source
 from ibdtool.tables.taxonomy import SINTAX_CUTOFF, sintax_lineage
 from ibdtool.taxa.programs import Workshop, read_fields
 
 MAPPING_IDENTITY = 0.97
-_READS_PER_TASK = 2000
+_READS_PER_TASK = 1000
+_READS_IN_MEMORY = 100_000
 
 
 def prepare_database(workshop: Workshop, path: Path) -> Path:
@@ -89,17 +90,45 @@ def _search(workshop: Workshop, database: Path, overlap: int, queries: Sequence[
     return found
 
 
-def map_reads(workshop: Workshop, sequences: Sequence[str], asvs: Sequence[str], min_length: int) -> Ints:
-    """Each sequence's ASV, or -1: the equal one, else one within 97% identity, else the same for its other strand."""
-    exact = {asv: position for position, asv in enumerate(asvs)}
+def _halves(sequence: str) -> tuple[str, str]:
+    middle = len(sequence) // 2
+    return f"{sequence[:middle]}>{len(sequence)}", f"{len(sequence)}<{sequence[middle:]}"
+
+
+def _within_one_base(sequences: Sequence[str], asvs: Sequence[str]) -> Ints:
+    """The first ASV that differs from each sequence in one base, or -1. Such a pair has one half in common."""
+    by_half: dict[str, list[tuple[int, int]]] = {}
+    for position, asv in enumerate(asvs):
+        for half in _halves(asv):
+            by_half.setdefault(half, []).append((position, int.from_bytes(asv.encode())))
+    found = []
+    for sequence in sequences:
+        bases = int.from_bytes(sequence.encode())
+        differences = ((at, bases ^ asv) for half in _halves(sequence) for at, asv in by_half.get(half, ()))
+        # The highest and the lowest differing bit are in one byte.
+        near = (
+            at for at, bits in differences if (bits.bit_length() - 1) // 8 == ((bits & -bits).bit_length() - 1) // 8
+        )
+        found.append(min(near, default=-1) if len(sequence) * (1 - MAPPING_IDENTITY) >= 1 else -1)
+    return np.array(found, dtype=np.intp)
+
+
+def align_reads(workshop: Workshop, sequences: Sequence[str], asvs: Sequence[str], min_length: int) -> Ints:
+    """Each sequence's ASV within 97% identity by vsearch, or -1."""
     overlap = int(COVERAGE * min(min_length, *map(len, asvs)))  # identity leaves out the ends that stick out
     search = partial(_search, workshop, workshop.save_fasta(enumerate(asvs)), overlap)
+    tasks = [sequences[part] for part in slices(len(sequences), _READS_PER_TASK)]
+    return np.concatenate(run_tasks(search, tasks, "Mapping reads"))
+
+
+def map_reads(workshop: Workshop, sequences: Sequence[str], asvs: Sequence[str], min_length: int) -> Ints:
+    """Each sequence's ASV, or -1. Most reads have no error or one, and their best match needs no alignment."""
+    align = partial(align_reads, workshop, min_length=min_length)
     found = np.full(len(sequences), -1, dtype=np.intp)
+    for part in slices(len(sequences), _READS_IN_MEMORY):
+        found[part] = match_sequences(sequences[part], asvs)
     for strand in (str, reverse_complement):
-        waiting = np.flatnonzero(found < 0)
-        found[waiting] = [exact.get(strand(sequences[at]), -1) for at in waiting.tolist()]
-        waiting = np.flatnonzero(found < 0)
-        queries = [strand(sequences[at]) for at in waiting.tolist()]
-        if tasks := [queries[part] for part in slices(len(queries), _READS_PER_TASK)]:
-            found[waiting] = np.concatenate(run_tasks(search, tasks, "Mapping reads"))
+        for match in (_within_one_base, align):
+            if waiting := np.flatnonzero(found < 0).tolist():
+                found[waiting] = match([strand(sequences[at]) for at in waiting], asvs)
     return found

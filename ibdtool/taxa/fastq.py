@@ -1,12 +1,11 @@
 """Finds each sample's pairs of FASTQ files, and checks that they are whole and belong together."""
 
 import gzip
-import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from ibdtool.errors import TableError, name_some
@@ -27,7 +26,8 @@ _MARKS = (
     (r"(?<=[._-])F(?=[._-])", "R"),
 )
 _ILLUMINA = re.compile(r"(_S\d+)?_L\d{3}$|_S\d+$")
-_BLOCK_LINES = 4 * 10_000
+_BLOCK_LINES = 4 * 2000
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -124,23 +124,28 @@ def is_gzipped(path: Path) -> bool:
 
 
 def line_blocks(path: Path) -> Iterator[list[bytes]]:
-    """A FASTQ file's lines, many whole records at a time."""
+    """A FASTQ file's lines without their endings, many whole records at a time."""
     try:
-        with io.BufferedReader(gzip.GzipFile(path)) if is_gzipped(path) else path.open("rb") as stream:
-            while lines := list(islice(stream, _BLOCK_LINES)):
-                yield lines
+        with gzip.GzipFile(path) if is_gzipped(path) else path.open("rb") as stream:
+            lines: list[bytes] = []
+            while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+                lines += block.splitlines()
+                while len(lines) >= _BLOCK_LINES:
+                    yield lines[:_BLOCK_LINES]
+                    del lines[:_BLOCK_LINES]
+            yield lines
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise TableError(f"{path} is cut off or damaged: it cannot be read as gzip. Get a new copy.") from error
 
 
 def _read_names(path: Path) -> Iterator[list[bytes]]:
     for lines in line_blocks(path):
-        while len(lines) % 4 and lines[-1].isspace():
+        while len(lines) % 4 and not lines[-1].strip():
             lines.pop()
         names, bases, marks, qualities = (lines[start::4] for start in range(4))
         if {name[:1] for name in names} - {b"@"} or {mark[:1] for mark in marks} - {b"+"}:
             raise TableError(f"{path} is not a FASTQ file with four lines to a read.")
-        if list(map(len, map(bytes.rstrip, bases))) != list(map(len, map(bytes.rstrip, qualities))) or len(lines) % 4:
+        if list(map(len, bases)) != list(map(len, qualities)) or len(lines) % 4:
             raise TableError(f"{path} is cut off or damaged: a read lacks some of its quality scores. Get a new copy.")
         if names:
             yield [name.split(maxsplit=1)[0] for name in names]

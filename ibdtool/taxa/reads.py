@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ibdtool.taxa.fastq import Mates, count_pairs, is_gzipped, line_blocks
@@ -40,9 +41,10 @@ def _merge(workshop: Workshop, mates: Mates) -> tuple[Path, int]:
     with mended.open("wb") as stream:
         for lines in line_blocks(raw):
             # fastp renames a merged read but leaves the old name on its third line, which vsearch refuses.
-            lines[2::4] = [b"+\n"] * (len(lines) // 4)
+            lines[2::4] = [b"+"] * (len(lines) // 4)
+            lines[1::4] = map(bytes.upper, lines[1::4])
             reads += len(lines) // 4
-            stream.writelines(lines)
+            stream.write(b"\n".join([*lines, b""]))
     raw.unlink()
     return mended, reads
 
@@ -60,8 +62,9 @@ def clean_reads(workshop: Workshop, settings: Filter, mates: Mates) -> CleanRead
         fastq_stripleft=settings.trim, fastq_stripright=settings.trim, fastq_maxee=settings.max_errors,
         fastq_minlen=settings.min_length,
     )  # fmt: skip
-    with kept.open("rb") as lines:
-        sequences = Counter(line.rstrip().upper().decode() for line in lines if not line.startswith(b">"))
+    with kept.open(encoding="utf-8", errors="replace") as lines:
+        distinct = Counter(islice(lines, 1, None, 2))
+    sequences = Counter({line.rstrip(): count for line, count in distinct.items()})
     merged.unlink()
     kept.unlink()
     return CleanReads(pairs, reads, sequences)

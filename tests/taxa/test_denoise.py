@@ -11,8 +11,10 @@ from benchmarks.reads import PRIMER, make_amplicons, write_reads
 from ibdtool.errors import TableError
 from ibdtool.tables.read import read_table
 from ibdtool.tables.sequences import reverse_complement
+from ibdtool.taxa.amplicons import align_reads, map_reads
 from ibdtool.taxa.denoise import denoise_reads
 from ibdtool.taxa.fastq import find_mates
+from ibdtool.taxa.programs import open_workshop
 
 needs_programs = pytest.mark.skipif(
     not (shutil.which("fastp") and shutil.which("vsearch")), reason="install fastp and vsearch to run this test"
@@ -153,3 +155,18 @@ def test_reads_that_match_no_asv_of_the_model_are_counted_as_unmapped(tmp_path):
 def test_a_public_sample_gives_about_as_many_reads_as_its_authors_found(real_data):
     table = denoise_reads(sorted(real_data.glob("reads/SRR8056977_*"))).table
     assert table.samples == ("SRR8056977",) and 4600 <= table.values.sum() <= 4900
+
+
+@needs_programs
+def test_the_shortcuts_in_mapping_agree_with_aligning_every_read():
+    rng = np.random.default_rng(4)
+    reads = []
+    for asv in [*ASVS, STRANGER[PRIMER:-PRIMER]] * 20:
+        bases = np.array(list(asv))
+        wrong = rng.choice(len(bases), rng.choice([0, 1, 1, 2, 5, 20]))
+        bases[wrong] = rng.choice(["A", "C", "G", "T", ""], len(wrong))
+        reads.append("".join(bases))
+    with open_workshop("test", "vsearch") as workshop:
+        aligned = align_reads(workshop, reads, ASVS, 180)
+        assert map_reads(workshop, reads, ASVS, 180).tolist() == aligned.tolist()
+    assert set(aligned.tolist()) == set(range(-1, len(ASVS)))
