@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Job
-from benchmarks.inputs import save_peaks
+from benchmarks.inputs import save_peaks, save_taxa
 from ibdtool.peaks.perturb import perturb
 from ibdtool.tables.read import read_table
 from ibdtool.tables.read_options import ReadOptions
@@ -117,4 +117,14 @@ JOBS = [
     ),
     *at_scale(10_000),
     *at_scale(100_000),
+    *(
+        Job(
+            f"compare-replicates: {samples:,} pairs × 12,000 ASVs",
+            f"cat taxa{samples}.parquet | ibdtool compare-replicates taxa{samples}.parquet -",
+            prepare=partial(save_taxa, samples=samples),
+            runs=1,
+            large=True,
+        )
+        for samples in (1_700, 17_000)
+    ),
 ]

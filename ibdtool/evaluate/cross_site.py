@@ -1,6 +1,7 @@
 """Does a model that was trained at one site hold at another? Cross-validation that tests on replicates."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +14,8 @@ from ibdtool.arrays import Bools, Floats, Ints, Texts
 from ibdtool.defaults import SEED
 from ibdtool.errors import AnalysisError
 from ibdtool.evaluate.panel import choose_classifiers, fit_panel, margins
-from ibdtool.parallel import run_tasks, stream
+from ibdtool.model.diagnosis import refuse_adjusted
+from ibdtool.parallel import run_tasks, stream, use_workers
 from ibdtool.peaks.pairing import specimens_of
 from ibdtool.peaks.replicates import Comparison, ReplicateSet
 from ibdtool.stats import auc, fdr
@@ -23,6 +25,7 @@ from ibdtool.tables.results import Columns
 from ibdtool.train.folds import subject_folds
 
 _FEWEST_SUBJECTS = 3
+_LARGE_CELLS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,15 @@ class CrossSite:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+@dataclass(frozen=True, eq=False)
+class _Tested:
+    """Rows of `table` that stand for these rows of the cohort."""
+
+    table: ProfileTable
+    rows: Ints
+    cohort_rows: Ints
+
+
 def mcnemar(lost: int, gained: int) -> float:
     """McNemar's exact test: the two-sided binomial p-value of the discordant pairs, which is 1 where there are none."""
     return min(1.0, 2 * float(bdtr(min(lost, gained), lost + gained, 0.5)))
@@ -97,28 +109,26 @@ def _inseparable(cohort: Cohort, pair_by: str | None) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1][subject], dtype=np.intp)
 
 
-def _partners(comparison: Comparison, one: ReplicateSet, cohort: Cohort) -> tuple[Ints, ProfileTable]:
-    """The cohort's rows that have a replicate, one for each specimen, and those replicates on the cohort's features."""
+def _partners(comparison: Comparison, one: ReplicateSet, cohort: Cohort) -> _Tested:
+    """The replicates of the cohort's samples, one for each specimen."""
     row_of = {sample: row for row, sample in enumerate(cohort.table.samples)}
     rows = np.array([row_of.get(comparison.reference.samples[row], -1) for row in one.pairs.reference_rows])
     labelled = np.flatnonzero(rows >= 0)
     if not len(labelled):
         raise AnalysisError(f"No sample that {one.table.source} repeats is a case or a control.")
     chosen = labelled[np.sort(np.unique(one.pairs.specimens[labelled], return_index=True)[1])]
-    features = tuple(dict.fromkeys((*cohort.table.features, *one.table.features)))
-    return rows[chosen], one.table.take(one.pairs.replicate_rows[chosen]).with_features(features)
+    return _Tested(one.table, one.pairs.replicate_rows[chosen], rows[chosen])
 
 
 def _score_fold(
-    cohort: Cohort,
-    folds: Ints,
-    tests: Sequence[tuple[Ints, ProfileTable]],
-    classifiers: Sequence[str],
-    seed: int,
-    fold: int,
+    cohort: Cohort, folds: Ints, tests: Sequence[_Tested], classifiers: Sequence[str], seed: int, fold: int
 ) -> list[Floats]:
     models = fit_panel(cohort.take(folds != fold), classifiers, seed, "cross-site", fold)
-    return [margins(models, table.take(folds[rows] == fold)) for rows, table in tests]
+    held_out = (test.table.take(test.rows[folds[test.cohort_rows] == fold]) for test in tests)
+    return [
+        margins(models, table.with_features(tuple(dict.fromkeys(cohort.table.features + table.features))))
+        for table in held_out
+    ]
 
 
 def cross_site(
@@ -136,6 +146,8 @@ def cross_site(
     """
     chosen = choose_classifiers(classifiers, comparison.reference.kind)
     reference = comparison.reference
+    for table in (reference, *(one.table for one in comparison.sets)):
+        refuse_adjusted(table)
     cohort = make_cohort(reference.leave_out(reference.marked(SIMULATED), "that were simulated"), classes, groups)
     linked = _inseparable(cohort, comparison.pair_by)
     if min(len(np.unique(linked[side])) for side in (cohort.is_case, ~cohort.is_case)) < _FEWEST_SUBJECTS:
@@ -144,15 +156,20 @@ def cross_site(
         )
     cohort = replace(cohort, subjects=linked.astype(np.str_))
     fold_of = subject_folds(cohort.is_case, linked, folds, stream(seed, "cross-site folds"))
-    tests = [(np.arange(len(cohort)), cohort.table), *(_partners(comparison, one, cohort) for one in comparison.sets)]
-    numbers = np.unique(fold_of).tolist()
-    scored = run_tasks(partial(_score_fold, cohort, fold_of, tests, chosen, seed), numbers, "Cross-site validation")
-    scores = [np.empty((len(chosen), len(rows))) for rows, _ in tests]
-    for fold, parts in zip(numbers, scored, strict=True):
-        for (rows, _), whole, part in zip(tests, scores, parts, strict=True):
-            whole[:, fold_of[rows] == fold] = part
-    transfers = (
-        Transfer(one.name, np.array(cohort.table.samples)[rows], cohort.is_case[rows], scores[0][:, rows], across)
-        for one, (rows, _), across in zip(comparison.sets, tests[1:], scores[1:], strict=True)
-    )
+    everyone = np.arange(len(cohort))
+    tests = [
+        _Tested(cohort.table, everyone, everyone),
+        *(_partners(comparison, one, cohort) for one in comparison.sets),
+    ]
+    numbers, scores = np.unique(fold_of).tolist(), [np.empty((len(chosen), len(test.rows))) for test in tests]
+    score = partial(_score_fold, cohort, fold_of, tests, chosen, seed)
+    # Each fold copies the table, so a large one's folds run in turn.
+    with use_workers(1) if cohort.table.values.size > _LARGE_CELLS else nullcontext():
+        for fold, parts in zip(numbers, run_tasks(score, numbers, "Cross-site validation"), strict=True):
+            for test, whole, part in zip(tests, scores, parts, strict=True):
+                whole[:, fold_of[test.cohort_rows] == fold] = part
+    samples, transfers = np.array(cohort.table.samples), []
+    for one, test, across in zip(comparison.sets, tests[1:], scores[1:], strict=True):
+        rows = test.cohort_rows
+        transfers.append(Transfer(one.name, samples[rows], cohort.is_case[rows], scores[0][:, rows], across))
     return CrossSite(cohort.classes, chosen, len(numbers), tuple(transfers))

@@ -54,15 +54,13 @@ def balanced_rows(cohort: Cohort, subject: Ints, size: int, rng: np.random.Gener
 def fit_panel(cohort: Cohort, classifiers: Sequence[str], seed: int, *purpose: str | int) -> list[Fitted]:
     """Eck's classifiers on peaks are fitted as in the paper; any other, as `train --tolerance 0` would."""
     table, seed = cohort.table, int(stream(seed, *purpose).integers(2**31))
-    seen = np.flatnonzero(table.values.any(axis=0))
-    subjects = np.unique(cohort.subjects, return_inverse=True)[1]
-    data = TrainingData(np.take(table.values, seen, axis=1), cohort.is_case, np.ones(len(cohort)), subjects, seed)
-    return [
-        _widen(find_learner(name).fit(data), seen, len(table.features))
-        if name in ECK and table.kind == "peaks"
-        else fit_predictor(cohort, Recipe(classifier=name, tolerance=0, seed=seed))
-        for name in classifiers
-    ]
+    models: dict[str, Fitted] = {}
+    if table.kind == "peaks":
+        seen, subjects = np.flatnonzero(table.values.any(axis=0)), np.unique(cohort.subjects, return_inverse=True)[1]
+        data = TrainingData(np.take(table.values, seen, axis=1), cohort.is_case, np.ones(len(cohort)), subjects, seed)
+        width = len(table.features)
+        models = {name: _widen(find_learner(name).fit(data), seen, width) for name in classifiers if name in ECK}
+    return [models.get(name) or fit_predictor(cohort, Recipe(name, tolerance=0, seed=seed)) for name in classifiers]
 
 
 def _widen(scorer: object, seen: Ints, width: int) -> Linear | IndexedTrees:

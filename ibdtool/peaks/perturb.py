@@ -6,7 +6,6 @@ An absent peak is 0. Every function returns a new array and leaves its input alo
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,12 @@ from ibdtool.defaults import SEED
 from ibdtool.errors import UsageError
 from ibdtool.parallel import stream
 from ibdtool.peaks.layout import Layout, with_neighbours
+from ibdtool.tables.features import feature_sort_key
+from ibdtool.tables.limits import check_shape
 from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.selection import slices
+
+_ROWS_PER_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -101,10 +105,6 @@ class Perturber:
     values: Floats
     layout: Layout  # may go on past the table's columns, to those that its rows are padded with
 
-    @cached_property
-    def _ranges(self) -> Floats:
-        return np.pad(np.ptp(self.values, axis=0), (0, len(self.layout.lengths) - self.values.shape[1]))
-
     def at(self, name: str, level: float) -> Callable[[Floats, np.random.Generator], Floats]:
         """One of `PERTURBATIONS` at one level, as a function of rows and a generator."""
         match name:
@@ -113,7 +113,8 @@ class Perturber:
             case "shift":
                 return lambda rows, rng: shift_peaks(rows, level, self.layout, rng)
             case "noise":
-                return lambda rows, rng: add_noise(rows, level, rng, self._ranges[: rows.shape[1]])
+                ranges = np.pad(np.ptp(self.values, axis=0), (0, len(self.layout.lengths) - self.values.shape[1]))
+                return lambda rows, rng: add_noise(rows, level, rng, ranges[: rows.shape[1]])
             case "delete":
                 return lambda rows, rng: delete_peaks(rows, level, rng)
             case _:
@@ -147,15 +148,18 @@ def perturb(
     levels = {name: level for name, level in given if level is not None}
     check_levels(levels)
     table.require_kind("peaks", "perturb")
-    samples, features = table.samples, set(table.features)
-    table = table.sorted()
+    features, history = set(table.features), table.history
+    ordered = with_neighbours(table.features) if shift is not None else sorted(features, key=feature_sort_key)
+    check_shape(len(table), len(ordered), f"{table.source}, with the lengths that its peaks can shift to,")
+    working = table.with_features(ordered)
+    working = replace(table, values=table.values.copy()) if working is table else working
+    rows = np.argsort(np.array(table.samples), kind="stable")
     for name, level in levels.items():
+        values, rng = working.values, stream(seed, "perturb", name)
+        change = Perturber(values, Layout.of(working.features)).at(name, level)
+        for block in slices(len(rows), _ROWS_PER_BLOCK):  # in place, in the order of the IDs
+            values[rows[block]] = change(values[rows[block]], rng)
+        history += (f"perturbed: --{name} {level:g} --seed {seed}",)
         if name == "shift":
-            table = table.with_features(with_neighbours(table.features))
-        change = Perturber(table.values, Layout.of(table.features)).at(name, level)
-        values = change(table.values, stream(seed, "perturb", name))
-        table = replace(table, values=values, history=(*table.history, f"perturbed: --{name} {level:g} --seed {seed}"))
-        if name == "shift":
-            table = table.take_features(values.any(axis=0) | np.array([found in features for found in table.features]))
-    row_of = {sample: row for row, sample in enumerate(table.samples)}
-    return table.take([row_of[sample] for sample in samples])
+            working = working.take_features(values.any(axis=0) | np.array([found in features for found in ordered]))
+    return replace(working, history=history)

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from ibdtool.arrays import Floats, Ints, Texts
 from ibdtool.errors import AnalysisError, UsageError
-from ibdtool.parallel import run_tasks
 from ibdtool.peaks.agreement import MEASURES, Agreement, Counterparts, measure_agreement, specimen_means
 from ibdtool.peaks.pairing import Pairs, pair_samples, spelt_as_reference
 from ibdtool.stats import fdr, mann_whitney
@@ -137,18 +135,14 @@ def profiles(table: ProfileTable, rows: Ints) -> Floats:
     return values if table.kind == "peaks" else values / values.sum(axis=1, keepdims=True)
 
 
-def _measure_block(
-    reference: ProfileTable, replicate: ProfileTable, pairs: Pairs, columns: Counterparts, width: int, block: slice
-) -> Agreement:
-    first, second = profiles(reference, pairs.reference_rows[block]), profiles(replicate, pairs.replicate_rows[block])
-    return measure_agreement(first, second, columns, width, reference.kind)
-
-
 def _measure(reference: ProfileTable, replicate: ProfileTable, pairs: Pairs) -> Agreement:
     columns = Counterparts.of(reference.features, replicate.features, reference.kind)
     seen = {table.features[at] for table in (reference, replicate) for at in np.flatnonzero(table.values.any(axis=0))}
-    blocks = slices(len(pairs), BLOCK_CELLS // len(reference.features))
-    return Agreement.join(run_tasks(partial(_measure_block, reference, replicate, pairs, columns, len(seen)), blocks))
+    sides = (
+        (profiles(reference, pairs.reference_rows[block]), profiles(replicate, pairs.replicate_rows[block]))
+        for block in slices(len(pairs), BLOCK_CELLS // len(reference.features))
+    )
+    return Agreement.join([measure_agreement(*both, columns, len(seen), reference.kind) for both in sides])
 
 
 def compare_replicates(

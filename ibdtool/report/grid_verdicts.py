@@ -8,6 +8,9 @@ from ibdtool.evaluate.observed import Extent, accuracy_at
 from ibdtool.peaks.perturb import PERTURBATIONS
 from ibdtool.tables.results import Columns
 
+_NEAR_CHANCE = 0.55
+_CLOSE_BEHIND = 0.02
+
 
 def brief_ranking(grid: Grid) -> Columns:
     ranking = grid.ranking()
@@ -22,7 +25,7 @@ def _grid_verdict(grid: Grid) -> str:
     name, clean, perturbed = (ranking[column][0] for column in ("classifier", "clean", "perturbed"))
     worst = min(PERTURBATIONS, key=lambda perturbation: ranking[perturbation][0])
     accuracy = f"{clean:.1%} unperturbed and {perturbed:.1%} over all perturbations"
-    if perturbed < 0.55:
+    if perturbed < _NEAR_CHANCE:
         return f"No classifier does much better than chance. The best, {name}, has an accuracy of {accuracy}."
     opening = f"The accuracy of {name} is {accuracy}"
     if len(grid.classifiers) > 1:
@@ -31,7 +34,8 @@ def _grid_verdict(grid: Grid) -> str:
             f"against {ranking['perturbed'][1]:.1%} for the next, {ranking['classifier'][1]}"
         )
     steadiest = min(range(len(grid.classifiers)), key=ranking["loss"].__getitem__)
-    loss = f" {ranking['classifier'][steadiest]} starts lower, but loses least." if steadiest else ""
+    close = perturbed - ranking["perturbed"][steadiest] < _CLOSE_BEHIND
+    loss = f" {ranking['classifier'][steadiest]} starts lower, but loses least." if steadiest and close else ""
     return f"{opening}. It suffers most from {PERTURBATIONS[worst].title.lower()} ({ranking[worst][0]:.1%}).{loss}"
 
 
@@ -51,6 +55,8 @@ def _observed_verdict(grid: Grid, replicate: str, extents: Sequence[Extent]) -> 
             "so the grid cannot say that any classifier survives it."
         )
     best = max(grid.classifiers, key=lambda name: min(table[name]))
+    if min(table[best]) < _NEAR_CHANCE:
+        return f"At the variation seen in {replicate} ({levels}), no classifier does much better than chance."
     return (
         f"At the variation seen in {replicate} ({levels}), {best} holds up best: "
         f"its accuracy stays at {min(table[best]):.1%} or more under any one of these."

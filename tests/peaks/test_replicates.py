@@ -155,3 +155,10 @@ def test_prism_pairs_match_counts_made_with_pandas_and_run_cross_site(run, real_
     assert_allclose(outcome.frame["missing"], ((first > 0) & (second == 0)).sum(axis=1) / (first > 0).sum(axis=1))
     assert outcome.frame["cosine_distance"].median() == pytest.approx(0.12, abs=0.005)
     assert "McNemar" in outcome.stderr
+
+
+def test_cross_site_validation_refuses_a_batch_adjusted_table(run, examples, tmp_path):
+    adjusted = tmp_path / "adjusted.parquet"
+    run("adjust-batch", examples / "asv.tsv", "--metadata", examples / "asv_samples.tsv", "-o", adjusted)
+    labels = ["--label", "state", "--case", "active", "--control", "healthy"]
+    assert "batch-adjusted" in run("compare-replicates", adjusted, examples / "asv.tsv", *labels, status=1).stderr

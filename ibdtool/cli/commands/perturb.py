@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -111,7 +111,11 @@ def _filter(table: "ProfileTable", levels: Levels, output: Path | None, pictures
         from ibdtool.peaks.replicates import compare_replicates
         from ibdtool.report.profiles import perturbation_page
 
-        pictures.write(perturbation_page(compare_replicates(table, {"perturbed": perturbed})))
+        pictures.write(
+            perturbation_page(
+                compare_replicates(table, {"perturbed": replace(perturbed, source="the perturbed table")})
+            )
+        )
     emit_table(perturbed, output)
 
 
