@@ -71,7 +71,8 @@ JOBS = [
     ),
     Job(
         "diversity, PERMANOVA with two terms and 9,999 permutations, 268 × 6,433",
-        f"ibdtool diversity {OURS} --label response --covariate study --permutations 9999 --index shannon --permanova p.tsv",
+        f"ibdtool diversity {OURS} --label response --covariate study --permutations 9999 "
+        "--index shannon --permanova p.tsv",
         "vegan's adonis2",
         f"{VEGAN} permanova {THEIRS}",
         runs=1,

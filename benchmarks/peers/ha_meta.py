@@ -1,6 +1,6 @@
 """Markers by hand: scikit-bio in each study, REML by Fisher scoring over all features at once, then FDR.
 
-ha_meta.py ancombc|dirmult COUNTS SAMPLES LABEL CASE CONTROL; SAMPLES is - where COUNTS is a Parquet table that has them.
+ha_meta.py ancombc|dirmult COUNTS SAMPLES LABEL CASE CONTROL; SAMPLES is - for a Parquet table, which has them.
 """
 
 import sys

@@ -97,9 +97,9 @@ def leading_columns(result: MetaAnalysis, features: int) -> Columns:
     labels = {result.features[feature]: result.label(feature) for feature in result.ranking[:features].tolist()}
     rows = [row for row, name in enumerate(columns["feature"]) if name in labels]
     columns["i2"] = np.array([None if np.isnan(share) else round(share) for share in columns["i2"].tolist()])
-    shown = ["contrast"] * (len(result.contrasts) > 1) + ["studies", "lfc", "ci_low", "ci_high", "q", "i2", "votes"]
+    shown = ("contrast", "studies", "lfc", "ci_low", "ci_high", "q", "i2", "votes", "marker")
     names = [labels[name] for name in columns["feature"][rows]]
-    return {"feature": names, **{name: columns[name][rows] for name in (*shown, "marker")}}
+    return {"feature": names, **{name: columns[name][rows] for name in shown}}
 
 
 def vote_columns(result: MetaAnalysis, features: int) -> Columns:

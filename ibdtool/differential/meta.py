@@ -41,8 +41,8 @@ class MetaAnalysis:
         """A sentence for each contrast."""
         return [
             f"{contrast.name}: {np.count_nonzero(contrast.q <= self.settings.max_q):,} of "
-            f"{count_of(int(np.isfinite(contrast.q).sum()), 'tested feature')} at q ≤ {self.settings.max_q:g}, "
-            f"from {count_of(len(contrast.fits), 'study', 'studies')}."
+            f"{count_of(int(np.isfinite(contrast.q).sum()), 'feature')} at q ≤ {self.settings.max_q:g}, "
+            f"in {count_of(len(contrast.fits), 'study', 'studies')}."
             for contrast in self.contrasts
         ]
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -13,11 +14,17 @@ from ibdtool.tables.selection import BLOCK_CELLS, Selection, require_counts, sli
 from ibdtool.taxa.alpha import amounts
 from ibdtool.taxa.settings import Metric
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 log = logging.getLogger(__name__)
 
 MOST_SAMPLES = 40_000
 _WORTH_A_NOTE = 5_000
 _TILE = 256
+_RARE = 0.04  # the prevalence below which a sparse product beats a dense one
+
+Strips: TypeAlias = Callable[[slice], Floats]  # from each sample of a tile or after it, to each sample of the tile
 
 
 def announce_distances(samples: Selection, metric: Metric) -> None:
@@ -41,19 +48,8 @@ def distance_matrix(samples: Selection, metric: Metric) -> Floats:
     `aitchison` is the Euclidean distance between centred ln(count + 1). `bray` is Bray-Curtis, 1 − 2 Σ min(a, b) /
     (Σa + Σb), between each sample's shares, and `bray-counts` is that between the counts as they are.
     """
-    values = samples.values()
-    strip: Callable[[slice], Floats]
-    if metric == "aitchison":
-        np.log1p(values, out=values)
-        values -= values.mean(axis=1, keepdims=True)
-        strip = partial(_euclidean, values, np.einsum("ij,ij->i", values, values))
-    else:
-        for row in values:
-            row[:] = amounts(row, samples.table.kind)
-        if metric == "bray":
-            values /= values.sum(axis=1, keepdims=True)
-        strip = partial(_bray_curtis, values, [np.flatnonzero(row) for row in values], values.sum(axis=1))
-    distances, tiles = np.empty((len(values), len(values))), slices(len(values), _TILE)
+    strip = _aitchison_strips(samples.values()) if metric == "aitchison" else _bray_strips(samples, metric)
+    distances, tiles = np.empty((len(samples), len(samples))), slices(len(samples), _TILE)
     for found, tile in zip(iterate_tasks(strip, tiles, "Distances"), tiles, strict=True):
         corner = np.tril(found[: found.shape[1]], -1)
         found[: found.shape[1]] = corner + corner.T
@@ -61,15 +57,38 @@ def distance_matrix(samples: Selection, metric: Metric) -> Floats:
     return distances
 
 
-def _euclidean(values: Floats, squares: Floats, tile: slice) -> Floats:
-    """From each sample of the tile or after it, to each sample of the tile."""
-    sums = squares[tile.start :, None] + squares[tile]
-    found = sums - 2 * (values[tile.start :] @ values[tile].T)
+def _aitchison_strips(counts: Floats) -> Strips:
+    """Centring would fill in the zeros, so it is left to the products: a·b − (Σa)(Σb) / features."""
+    from scipy.sparse import csr_array
+
+    logs = np.log1p(counts, out=counts)
+    totals = logs.sum(axis=1) / np.sqrt(logs.shape[1])
+    squares = np.einsum("ij,ij->i", logs, logs)
+    is_common = np.count_nonzero(logs, axis=0) > _RARE * len(logs)
+    row, feature = np.nonzero((logs > 0) & ~is_common)
+    rare = csr_array((logs[row, feature], (row, feature)), shape=(len(logs), len(is_common)))
+    return partial(_aitchison, np.compress(is_common, logs, axis=1), rare, squares, totals)
+
+
+def _aitchison(common: Floats, rare: "csr_array", squares: Floats, totals: Floats, tile: slice) -> Floats:
+    later = slice(tile.start, None)
+    products = common[later] @ common[tile].T + (rare[later] @ rare[tile].T).toarray()
+    sums = squares[later, None] + squares[tile]
+    found = sums - 2 * products - np.square(totals[later, None] - totals[tile])
     return np.sqrt(np.where(found > 1e-13 * sums, found, 0))  # below that it is the subtraction's rounding error
 
 
+def _bray_strips(samples: Selection, metric: Metric) -> Strips:
+    values = samples.values()
+    for row in values:
+        row[:] = amounts(row, samples.table.kind)
+    if metric == "bray":
+        values /= values.sum(axis=1, keepdims=True)
+    return partial(_bray_curtis, values, [np.flatnonzero(row) for row in values], values.sum(axis=1))
+
+
 def _bray_curtis(values: Floats, present: list[Ints], totals: Floats, tile: slice) -> Floats:
-    """As `_euclidean`. Only the features that a sample has can add to what it shares, and they are few."""
+    """Only the features that a sample has can add to what it shares, and they are few."""
     others = np.ascontiguousarray(values[tile].T)
     shared = np.empty((len(values) - tile.start, others.shape[1]))
     for target, row, features in zip(shared, values[tile.start :], present[tile.start :], strict=True):

@@ -51,7 +51,8 @@ def test_indices_distances_and_ordination_equal_vegans(run, reference, tmp_path,
 
 
 def test_distances_across_several_tiles_equal_scipys():
-    table, _ = planted_cohort(Scenario(4, 70, 70, features=40, markers=0), seed=0)
+    table, _ = planted_cohort(Scenario(4, 70, 70, features=300, markers=0), seed=0)
+    assert 0 < np.count_nonzero(table.values, axis=0).min(initial=99, where=table.values.any(axis=0)) < 20  # sparse too
     logs = np.log1p(table.values)
     aitchison = squareform(pdist(logs - logs.mean(axis=1, keepdims=True)))
     assert_allclose(distances.distance_matrix(Selection.of(table), "aitchison"), aitchison)

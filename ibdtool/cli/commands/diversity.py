@@ -95,7 +95,7 @@ def diversity(
     """
     from dataclasses import replace
 
-    from ibdtool.cli.output import emit_results
+    from ibdtool.cli.output import emit_results, on_terminal
     from ibdtool.tables.matrix import write_matrix
     from ibdtool.taxa.beta import tabulate_composition
     from ibdtool.taxa.comparisons import tabulate_tests
@@ -141,19 +141,25 @@ def diversity(
 
         pictures.write(diversity_page(result))
     emit_results(result.columns(), output, lambda: _show(result))
+    if result.tests and not (on_terminal() or pictures.wanted or tests or permanova):
+        say("The groups were compared too: save that with --tests, --permanova or --report.")
 
 
 def _show(result: "Diversity") -> None:
     from ibdtool.cli.output import show_columns
     from ibdtool.taxa.beta import tabulate_composition
-    from ibdtool.taxa.comparisons import tabulate_tests
 
     title = "Samples (synthetic data)" if result.sheet.is_synthetic else "Samples"
-    show_columns(result.columns(), title, 5 if result.tests else 20)
+    columns = result.columns()
+    shown = [name for name in ("sample", "group", "depth", "observed", "shannon", "chao1") if name in columns]
+    show_columns({name: columns[name] for name in shown}, title, 5 if result.tests else 20)
     for measure in dict.fromkeys(test.measure for test in result.tests):
-        columns = tabulate_tests([test for test in result.tests if test.measure == measure], brief=True)
-        shown = ("group", "versus", "test", "subjects", "median", "median_versus", "exceeds", "q")
-        show_columns({name: columns[name] for name in shown}, measure)
+        tests = [test for test in result.tests if test.measure == measure]
+        columns = {"comparison": [f"{test.group} vs {test.versus}" if test.versus else test.group for test in tests]}
+        columns |= {name: [getattr(test, name) for test in tests] for name in ("test", "subjects", "exceeds", "q")}
+        show_columns(columns, measure)
     if result.composition:
         columns = tabulate_composition(result.composition, totals=False)
-        show_columns({name: columns[name] for name in columns if name != "sum_of_squares"}, "PERMANOVA")
+        show_columns({name: columns[name] for name in ("comparison", "term", "samples", "r2", "p", "q")}, "PERMANOVA")
+    if result.tests:
+        say("exceeds is the chance that the first group has the higher value. --tests FILE saves medians and p too.")

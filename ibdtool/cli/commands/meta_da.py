@@ -118,14 +118,18 @@ def meta_da(
 
 
 def _show(result: "MetaAnalysis") -> None:
-    from ibdtool.cli.messages import say
-    from ibdtool.cli.output import show_columns
+    import numpy as np
+
+    from ibdtool.cli.messages import printable
+    from ibdtool.cli.output import console, show_columns
     from ibdtool.differential.columns import leading_columns
     from ibdtool.errors import count_of
 
     markers = int((result.markers != "").sum())
-    title = f"{count_of(markers, 'marker')} of {result.classes.case_name}, then the nearest other features"
-    synthetic = " (synthetic data)" if result.samples.sheet.is_synthetic else ""
-    show_columns(leading_columns(result, max(markers + 3, 8)), title + synthetic)
-    for tally in result.tallies():
-        say(tally)
+    columns = leading_columns(result, max(markers + 3, 8))
+    for contrast, tally in zip(result.contrasts, result.tallies(), strict=True):
+        rows = np.asarray(columns["contrast"]) == contrast.name
+        shown = ("feature", "studies", "lfc", "q", "i2", "marker")
+        show_columns({name: np.asarray(columns[name])[rows] for name in shown}, tally)
+    synthetic = ", in synthetic data" if result.samples.sheet.is_synthetic else ""
+    console().print(printable(f"{count_of(markers, 'marker')} of {result.classes.case_name}{synthetic}."), style="bold")
