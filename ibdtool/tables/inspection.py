@@ -1,5 +1,6 @@
 """Says what any input file holds, and how it was read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,12 +19,21 @@ from ibdtool.tables.taxonomy import parse_taxonomy
 from ibdtool.tables.wide import NoFeaturesError
 
 _MOST_COLUMNS = 40
+_TOTALS = ("Samples", "Features", "Reads", "Peaks", "Sequences")
 
 
 @dataclass(frozen=True)
 class Inspection:
     what: str
     facts: list[tuple[str, str]]
+
+    def columns(self) -> dict[str, list[str]]:
+        """The facts for a program, which wants no thousands marks in the totals."""
+        facts = [("Holds", self.what.lower()), *self.facts]
+        return {
+            "fact": [name.strip() for name, _ in facts],
+            "value": [re.sub(r"(?<=\d),(?=\d)", "", fact) if name in _TOTALS else fact for name, fact in facts],
+        }
 
 
 def _column_facts(columns: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:

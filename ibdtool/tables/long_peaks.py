@@ -95,7 +95,9 @@ def _log2_heights(grid: Grid, columns: PeakColumns, options: ReadOptions, accoun
         _refuse_rows(grid, heights > HIGHEST_LOG2_RFU, columns.height, "is too large to be log2 RFU")
         return heights
     if suspect := thousands_suspect(heights):
-        _refuse_rows(grid, heights == suspect, columns.height, "seems to have a thousands mark. Save it without one")
+        cells, codes = grid.coded(columns.height)
+        marked = np.array([re.fullmatch(r"\d+[.,]\d{3}", cell) is not None for cell in cells])[codes]
+        _refuse_rows(grid, marked & (heights == suspect), columns.height, "seems to have a thousands mark. Remove it")
     found = heights[heights > 0]
     if options.unit is None and len(found) >= 5 and found.min() > 2 and found.max() < 18 and (found % 1).any():
         raise TableError(f"The heights in {grid.source} look like log2 RFU. Add --unit log2-rfu, or else --unit rfu.")

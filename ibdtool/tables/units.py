@@ -38,7 +38,7 @@ def _locate(table: ProfileTable, cell: int) -> str:
 def _peaks_in_log2(table: ProfileTable, given: str | None) -> Floats:
     values = table.values
     if given == "rfu":
-        if suspect := thousands_suspect(values):
+        if (suspect := thousands_suspect(values)) and (values != values.round(2)).any():
             where = _locate(table, int((values == suspect).argmax()))
             raise TableError(f"{where}: {suspect:.3f} seems to have a thousands mark. Save the numbers without them.")
         return log2_rfu(values)

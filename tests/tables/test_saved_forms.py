@@ -124,6 +124,11 @@ def test_thousands_marks_are_never_read_as_decimals(refusal, text):
     assert "thousands mark" in refusal(text)
 
 
+def test_a_faint_fractional_height_is_not_taken_for_thousands(read):
+    assert read("sample,channel,length,rfu\nA,B,100,12.5\nA,B,200,640\n").values[0, 0] == np.log2(12.5)
+    assert read("sample,B:100,B:200\nA,12.5,640\n", unit="rfu").values[0, 0] == np.log2(12.5)
+
+
 def test_spaces_between_thousands_are_understood(read):
     assert read("sample;Blautia;Dorea\nA;1\u00a0523;12 417\n").values.tolist() == [[1523, 12417]]
 

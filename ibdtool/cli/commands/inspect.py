@@ -38,6 +38,4 @@ def inspect(
         found = Inspection("Model", model_facts(load_model(path)))
     else:
         found = inspect_source(load_source(path), reading.options())
-    facts = [("Holds", found.what.lower()), *found.facts]
-    columns = {"fact": [name.strip() for name, _ in facts], "value": [fact for _, fact in facts]}
-    emit_results(columns, output, lambda: show_facts(f"{found.what}: {path or 'standard input'}", found.facts))
+    emit_results(found.columns(), output, lambda: show_facts(f"{found.what}: {path or 'standard input'}", found.facts))
