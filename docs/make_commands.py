@@ -1,6 +1,5 @@
 """Writes docs/commands.md from the commands' own help: python docs/make_commands.py"""
 
-import inspect
 from collections import Counter
 from pathlib import Path
 from textwrap import dedent
@@ -38,7 +37,7 @@ def reference() -> str:
     uses = Counter(option_row(option) for own in options.values() for option in own)
     parts = [HEAD.strip(), " · ".join(f"[{name}](#{name})" for name in commands)]
     for name, command in commands.items():
-        about, example = inspect.cleandoc(command.help).split("Example:")
+        about, example = command.help.split("\b\nExample:")
         shared = [f"`{option.opts[0]}`" for option in options[name] if uses[option_row(option)] >= SHARED_FROM]
         parts += [
             f"## {name}",

@@ -1,5 +1,8 @@
 # The public API. __init__.py reads this list, and imports each name on first use.
+from ibdtool.differential.columns import per_study_columns as per_study_columns
+from ibdtool.differential.columns import pooled_columns as pooled_columns
 from ibdtool.differential.meta import meta_analyse as meta_analyse
+from ibdtool.differential.settings import MarkerSettings as MarkerSettings
 from ibdtool.errors import AnalysisError as AnalysisError
 from ibdtool.errors import IbdtoolError as IbdtoolError
 from ibdtool.errors import ModelError as ModelError
@@ -36,6 +39,7 @@ from ibdtool.taxa.denoise import denoise_reads as denoise_reads
 from ibdtool.taxa.diversity import measure_diversity as measure_diversity
 from ibdtool.taxa.merge import merge_tables as merge_tables
 from ibdtool.taxa.ranks import aggregate as aggregate
+from ibdtool.taxa.settings import DiversitySettings as DiversitySettings
 from ibdtool.train.estimator import ProfileClassifier as ProfileClassifier
 from ibdtool.train.recipe import Recipe as Recipe
 from ibdtool.train.validation import train_model as train_model

@@ -64,6 +64,11 @@ def _check_outputs(parameters: list[inspect.Parameter], given: dict[str, Any]) -
             raise UsageError(f"Two outputs are both named {path}.")
 
 
+def help_text(function: Callable[..., None]) -> str:
+    """A docstring, with the mark that keeps help from reflowing its example."""
+    return inspect.cleandoc(function.__doc__ or "").replace("Example:\n\n", "\b\nExample:\n")
+
+
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [*_flat_parameters(function), _QUIET]
 
@@ -81,7 +86,6 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
                     arguments[name] = given[name]
             function(**arguments)
 
-    command.__doc__ = function.__doc__
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

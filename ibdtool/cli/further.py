@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ibdtool.tables.results import Columns
 
 
-def further(help: str, metavar: str = "FILE") -> object:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Further results")
+def further(help: str) -> object:
+    return typer.Option(metavar="FILE", help=help)
 
 
 def save_results(lay_out: Callable[[], "Columns"], target: Path | None) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ibdtool.cli.command import OptionGroup
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.options import WRITES_RESULTS, Covariates, Labelling, Pictures, Seed
 from ibdtool.defaults import SEED
 
@@ -79,7 +80,7 @@ def show_performance(performance: "Performance", title: str) -> None:
 class Validating(OptionGroup):
     predictions: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save every held-out sample's probability and call."),
+        further("Save every held-out sample's probability and call."),
         WRITES_RESULTS,
     ] = None
     permutations: Annotated[int, typer.Option(min=0, metavar="N", help="Add a null from N shuffles of the labels.")] = 0
@@ -101,14 +102,12 @@ class Validating(OptionGroup):
         from ibdtool.cli.messages import say
         from ibdtool.cli.output import emit_results
         from ibdtool.report.verdicts import conclusions
-        from ibdtool.tables.results import write_results
 
         def show() -> None:
             for name, result in comparison.results.items():
                 show_performance(result.performance, f"{name}: {result.performance.method}")
 
-        if self.predictions:
-            write_results(comparison.predictions(), self.predictions)
+        save_results(comparison.predictions, self.predictions)
         emit_results(comparison.columns(), output, show)
         say("\n".join(conclusions(comparison)) + ("\nThe data are synthetic." if comparison.sheet.is_synthetic else ""))
         if pictures.wanted:

@@ -10,18 +10,18 @@ from typing import Annotated
 
 import typer
 
-from ibdtool.cli.command import as_command
+from ibdtool.cli.command import as_command, help_text
 from ibdtool.cli.messages import to_standard_error
 from ibdtool.errors import IbdtoolError
 from ibdtool.version import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = {
-    "Diagnosis and prognosis": ("train", "predict", "loso", "evaluate", "explain"),
-    "Peak profiles": ("simulate", "perturb", "compare-replicates"),
-    "Taxa": ("meta-da", "diversity", "adjust-batch", "denoise"),
-    "Files": ("inspect", "convert", "merge", "example"),
-}
+COMMANDS = (
+    *("train", "predict", "loso", "evaluate", "explain"),
+    *("simulate", "perturb", "compare-replicates"),
+    *("meta-da", "diversity", "adjust-batch", "denoise"),
+    *("inspect", "convert", "merge", "example"),
+)
 INTERRUPTED = 130
 
 
@@ -48,15 +48,17 @@ def _root(
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The application. Where `wanted` is a command, only that one is loaded, which keeps the start fast."""
+    # Plain help, because Rich's boxes leave an option's text a quarter of an 80-column terminal.
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
     app = typer.Typer(
-        no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+        no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=settings
     )
-    app.callback()(_root)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [wanted] if wanted in panels else panels:
+    app.callback(help=help_text(_root))(_root)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
         identifier = name.replace("-", "_")
         function = getattr(import_module(f"ibdtool.cli.commands.{identifier}"), identifier)
-        app.command(name, rich_help_panel=panels[name])(as_command(function))
+        text = help_text(function)
+        app.command(name, help=text, short_help=text.partition("\n")[0])(as_command(function))
     return app
 
 

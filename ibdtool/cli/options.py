@@ -68,32 +68,31 @@ def input_path(path: Path | None) -> Path | None:
     return None if str(path) == "-" else path
 
 
-def _reading(*names: str, help: str, metavar: str | None = None) -> object:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading the table")
-
-
 @dataclass(frozen=True)
 class Parsing(OptionGroup):
     """What a file cannot always show by itself."""
 
     annotations: Annotated[
-        list[str] | None, _reading(metavar="COLUMNS", help="Numeric columns that are not features, such as age,bmi.")
+        list[str] | None,
+        typer.Option(metavar="COLUMNS", help="Numeric columns that are not features, such as age,bmi."),
     ] = None
     taxa: Annotated[
-        list[str] | None, _reading(metavar="COLUMNS", help="Columns that are taxa, though not named like the others.")
+        list[str] | None,
+        typer.Option(metavar="COLUMNS", help="Columns that are taxa, though not named like the others."),
     ] = None
     unit: Annotated[
         Literal["rfu", "log2-rfu", "counts", "relative"] | None,
-        _reading(metavar="UNIT", help="rfu, log2-rfu, counts or relative. Wide peak tables default to log2-rfu."),
+        typer.Option(metavar="UNIT", help="rfu, log2-rfu, counts or relative. Wide peak tables default to log2-rfu."),
     ] = None
     samples_in: Annotated[
         Literal["rows", "columns"] | None,
-        _reading(metavar="rows|columns", help="Where the samples are, if the file does not show it."),
+        typer.Option(metavar="rows|columns", help="Where the samples are, if the file does not show it."),
     ] = None
     channel: Annotated[
-        list[str] | None, _reading(metavar="DYE=NAME", help="Rename a channel, as in B=FAFV; R= drops one. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="DYE=NAME", help="Rename a channel, as in B=FAFV; R= drops one. Repeatable."),
     ] = None
-    sheet: Annotated[str | None, _reading(metavar="NAME", help="The table's sheet in a workbook.")] = None
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The table's sheet in a workbook.")] = None
 
     def options(self, *named_columns: str | None) -> "ReadOptions":
         """`named_columns` are those that other options name, which makes them annotations."""
@@ -116,9 +115,9 @@ def _listed(lists: list[str] | None) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class _Companions:
-    metadata: Annotated[Path | None, _reading(metavar="FILE", help="A sample sheet, joined by sample ID.")] = None
-    taxonomy: Annotated[Path | None, _reading(metavar="FILE", help="The features' lineages.")] = None
-    sequences: Annotated[Path | None, _reading(metavar="FILE", help="The features' sequences, as FASTA.")] = None
+    metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="A sample sheet, joined by sample ID.")] = None
+    taxonomy: Annotated[Path | None, typer.Option(metavar="FILE", help="The features' lineages.")] = None
+    sequences: Annotated[Path | None, typer.Option(metavar="FILE", help="The features' sequences, as FASTA.")] = None
 
 
 @dataclass(frozen=True)

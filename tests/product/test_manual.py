@@ -13,7 +13,6 @@ from ibdtool.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NAMES = [name for names in COMMANDS.values() for name in names]
 
 
 def blocks(page, language):
@@ -47,7 +46,7 @@ def test_the_python_examples_run(run, tmp_path, monkeypatch):
     assert names["diagnosis"].calls.tolist() == ["positive"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_every_help_has_an_example(run, name):
     assert re.search(rf"Example:.*ibdtool {name} ", run(name, "--help").stdout, re.DOTALL)
 

@@ -6,23 +6,20 @@ from typing import Annotated
 import typer
 
 from ibdtool.cli.command import OptionGroup
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.messages import say
 from ibdtool.cli.options import WRITES_RESULTS, Cores, Labelling, Pictures, Reading, ResultsOutput, Seed
 from ibdtool.defaults import SEED
 from ibdtool.errors import UsageError
 
 
-def _saves(help: str) -> object:
-    return typer.Option(metavar="FILE", help=help, rich_help_panel="Further results")
-
-
 @dataclass(frozen=True)
 class Extras(OptionGroup):
-    summary: Annotated[Path | None, _saves("Save each set's means."), WRITES_RESULTS] = None
-    deciles: Annotated[Path | None, _saves("Save deletion by decile of intensity."), WRITES_RESULTS] = None
-    tests: Annotated[Path | None, _saves("Save the Mann-Whitney tests."), WRITES_RESULTS] = None
-    cross_site: Annotated[Path | None, _saves("Save cross-site accuracy and McNemar's tests."), WRITES_RESULTS] = None
-    predictions: Annotated[Path | None, _saves("Save each specimen's cross-site calls."), WRITES_RESULTS] = None
+    summary: Annotated[Path | None, further("Save each set's means."), WRITES_RESULTS] = None
+    deciles: Annotated[Path | None, further("Save deletion by decile of intensity."), WRITES_RESULTS] = None
+    tests: Annotated[Path | None, further("Save the Mann-Whitney tests."), WRITES_RESULTS] = None
+    cross_site: Annotated[Path | None, further("Save cross-site accuracy and McNemar's tests."), WRITES_RESULTS] = None
+    predictions: Annotated[Path | None, further("Save each specimen's cross-site calls."), WRITES_RESULTS] = None
 
 
 def _set_names(paths: Sequence[Path]) -> list[str]:
@@ -38,7 +35,7 @@ def _set_names(paths: Sequence[Path]) -> list[str]:
 def compare_replicates(
     reference: Annotated[Path, typer.Argument(metavar="REFERENCE", help="The first measurement; - reads a pipe.")],
     replicates: Annotated[
-        list[Path] | None, typer.Argument(metavar="REPLICATE...", help="The same specimens, measured again.")
+        list[Path] | None, typer.Argument(metavar="REPLICATE", help="The same specimens, measured again.")
     ] = None,
     *,
     pair_by: Annotated[
@@ -91,8 +88,7 @@ def compare_replicates(
     for verdict in (*brief.agreement_verdicts(comparison), *(brief.transfer_verdicts(result) if result else ())):
         say(verdict)
     for path, columns in saved.items():
-        if path:
-            emit_results(columns(), path)
+        save_results(columns, path)
     if pictures.wanted:
         from ibdtool.report.replicates import replicates_page
 

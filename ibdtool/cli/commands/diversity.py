@@ -24,12 +24,7 @@ if TYPE_CHECKING:
     from ibdtool.taxa.diversity import Diversity
 
 _USUAL = DiversitySettings()
-_WITHIN, _BETWEEN, _CHANGE = "Within samples", "Between samples", "Each subject's change"
 _WRITES_MATRIX = Writes((".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz"))
-
-
-def _in(panel: str, metavar: str | None, help: str, *names: str, least: int | None = None) -> object:
-    return typer.Option(*names, metavar=metavar, help=help, min=least, rich_help_panel=panel)
 
 
 def diversity(
@@ -41,37 +36,45 @@ def diversity(
         typer.Option(metavar="COLUMN", help="Compare samples within these only, or: none.", show_default="study"),
     ] = None,
     index: Annotated[
-        list[str] | None, _in(_WITHIN, "NAME", "chao1, shannon or observed. Repeatable; the first two by default.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="chao1, shannon or observed. Repeatable; the first two by default."),
     ] = None,
     measure: Annotated[
-        list[str] | None, _in(_WITHIN, "COLUMN", "A numeric column to compare too, such as calprotectin. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A numeric column to compare too, such as calprotectin. Repeatable."),
     ] = None,
     depth: Annotated[
-        int | None, _in(_WITHIN, "N", "Reads to rarefy to; by default the least that is no outlier.", least=1)
+        int | None,
+        typer.Option(metavar="N", min=1, help="Reads to rarefy to; by default the least that is no outlier."),
     ] = None,
     rarefactions: Annotated[
         int,
-        typer.Option(
-            min=0, max=10_000, metavar="N", help="Draws behind Chao1; 0 uses all reads.", rich_help_panel=_WITHIN
-        ),
+        typer.Option(min=0, max=10_000, metavar="N", help="Draws behind Chao1; 0 uses all reads."),
     ] = _USUAL.rarefactions,
     distance: Annotated[
         Literal["aitchison", "bray", "bray-counts", "none"] | None,
-        _in(_BETWEEN, "NAME", "aitchison (default for counts), bray (on shares), bray-counts or none."),
+        typer.Option(metavar="NAME", help="aitchison (default for counts), bray (on shares), bray-counts or none."),
     ] = None,
     covariate: Annotated[
-        list[str] | None, _in(_BETWEEN, "COLUMN", "A PERMANOVA term, fitted before the label. Repeatable.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="A PERMANOVA term, fitted before the label. Repeatable.")
     ] = None,
-    margin: Annotated[bool, _in(_BETWEEN, None, "Test each term after all the others.", "--margin")] = False,
+    margin: Annotated[bool, typer.Option("--margin", help="Test each term after all the others.")] = False,
     permutations: Annotated[
-        int, typer.Option(min=0, max=1_000_000, metavar="N", help="Shuffles in PERMANOVA.", rich_help_panel=_BETWEEN)
+        int, typer.Option(min=0, max=1_000_000, metavar="N", help="Shuffles in PERMANOVA.")
     ] = _USUAL.permutations,
     reference: Annotated[
-        list[str] | None, _in(_BETWEEN, "COLUMN=VALUE", "Measure distance to these, not to --control. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Measure distance to these, not to --control. Repeatable."),
     ] = None,
-    before: Annotated[str | None, _in(_CHANGE, "LABEL", "The earlier state, such as active.", "--from")] = None,
-    after: Annotated[str | None, _in(_CHANGE, "LABEL", "The later state, such as remission.", "--to")] = None,
-    treatment: Annotated[str | None, _in(_CHANGE, "COLUMN", "Compare the change between this column's values.")] = None,
+    before: Annotated[
+        str | None, typer.Option("--from", metavar="LABEL", help="The earlier state, such as active.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option("--to", metavar="LABEL", help="The later state, such as remission.")
+    ] = None,
+    treatment: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Compare the change between this column's values.")
+    ] = None,
     output: ResultsOutput = None,
     tests: Annotated[Path | None, further("Save the rank tests."), WRITES_RESULTS] = None,
     permanova: Annotated[Path | None, further("Save the PERMANOVA tables."), WRITES_RESULTS] = None,

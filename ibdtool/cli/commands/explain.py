@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.options import WRITES_RESULTS, Cores, ModelFile, Pictures, Reading, ResultsOutput, Seed, Study, Table
 from ibdtool.defaults import SEED
 
@@ -14,12 +15,12 @@ def explain(
     output: ResultsOutput = None,
     ranking: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save the features, ranked, with their direction."),
+        further("Save the features, ranked, with their direction."),
         WRITES_RESULTS,
     ] = None,
     per_study: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save the top features' prevalence per study, with Kruskal-Wallis tests."),
+        further("Save the top features' prevalence per study, with Kruskal-Wallis tests."),
         WRITES_RESULTS,
     ] = None,
     top: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Features to show and to test.")] = 20,
@@ -48,7 +49,6 @@ def explain(
     from ibdtool.cli.scoring import read_for_model
     from ibdtool.model import explanation
     from ibdtool.model.file import load_model
-    from ibdtool.tables.results import write_results
 
     saved = load_model(model)
     result = explanation.explain(
@@ -57,10 +57,8 @@ def explain(
     ranked = result.ranking(saved.provenance.classes)
     wanted = per_study or pictures.wanted or label or study
     prevalence = explanation.prevalence_by_study(result, study=study, label=label, top=top) if wanted else []
-    if ranking:
-        write_results(ranked, ranking)
-    if per_study:
-        write_results(explanation.prevalence_columns(prevalence), per_study)
+    save_results(lambda: ranked, ranking)
+    save_results(lambda: explanation.prevalence_columns(prevalence), per_study)
     shown = {name: column[:top] for name, column in ranked.items() if name != "feature"}
     title = "The features that moved the answers most" + (" (synthetic data)" if result.sheet.is_synthetic else "")
     emit_results(result.columns(), output, lambda: show_columns(shown, title, top))

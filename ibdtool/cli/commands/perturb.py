@@ -17,11 +17,7 @@ if TYPE_CHECKING:
 
 
 def _level(help: str) -> object:
-    return typer.Option(metavar="K", help=help, rich_help_panel="Perturbing a table")
-
-
-def _design(*names: str, help: str, metavar: str | None = None, default: str | bool = True) -> object:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=default, rich_help_panel="The experiments")
+    return typer.Option(metavar="K", help=help)
 
 
 @dataclass(frozen=True)
@@ -35,19 +31,22 @@ class Levels(OptionGroup):
 
 @dataclass(frozen=True)
 class Experiments(OptionGroup):
-    grid: Annotated[bool, _design("--grid", help="Test classifiers at each of the 31 levels of P1 to P5.")] = False
-    mixed: Annotated[bool, _design("--mixed", help="Test classifiers on random mixtures of P1 to P4.")] = False
+    grid: Annotated[bool, typer.Option("--grid", help="Test classifiers at each of the 31 levels of P1 to P5.")] = False
+    mixed: Annotated[bool, typer.Option("--mixed", help="Test classifiers on random mixtures of P1 to P4.")] = False
     classifier: Annotated[
         list[str] | None,
-        _design(metavar="NAME", help="Any of train's, or tolerant. Repeatable.", default="Eck's seven"),
+        typer.Option(metavar="NAME", help="Any of train's, or tolerant. Repeatable.", show_default="Eck's seven"),
     ] = None
-    repeats: Annotated[int, _design(metavar="N", help="Training sets; --mixed uses 10 at most.")] = 100
-    train_size: Annotated[int, _design(metavar="N", help="Samples in each training set.")] = 400
-    variants: Annotated[int, _design(metavar="N", help="Mixtures that --mixed draws.")] = 100
+    repeats: Annotated[int, typer.Option(metavar="N", help="Training sets; --mixed uses 10 at most.")] = 100
+    train_size: Annotated[int, typer.Option(metavar="N", help="Samples in each training set.")] = 400
+    variants: Annotated[int, typer.Option(metavar="N", help="Mixtures that --mixed draws.")] = 100
     observed: Annotated[
-        list[Path] | None, _design(metavar="FILE", help="Mark what compare-replicates saw on the grid. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Mark what compare-replicates saw on the grid. Repeatable."),
     ] = None
-    checkpoint: Annotated[Path | None, _design(metavar="DIR", help="Keep finished work here, and resume it.")] = None
+    checkpoint: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep finished work here, and resume it.")] = (
+        None
+    )
 
 
 _MIXED_REPEATS = 10

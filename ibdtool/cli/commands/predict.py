@@ -11,7 +11,7 @@ SOME_INVALID = 3
 
 def predict(
     tables: Annotated[
-        list[Path] | None, typer.Argument(metavar="[TABLE]...", help="Profile tables; - or nothing reads a pipe.")
+        list[Path] | None, typer.Argument(metavar="TABLE", help="Profile tables; - or nothing reads a pipe.")
     ] = None,
     *,
     model: ModelFile,
