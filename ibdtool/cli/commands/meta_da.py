@@ -68,7 +68,9 @@ def meta_da(
         Path | None, further("Save what each study could not estimate, and why."), WRITES_RESULTS
     ] = None,
     abundance: Annotated[Path | None, further("Save the markers' summed share of each sample."), WRITES_RESULTS] = None,
-    group_by: Annotated[str | None, further("Compare that share between this column's values.", "COLUMN")] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Compare that share between this column's values.")
+    ] = None,
     pictures: Pictures,
     reading: Reading,
     seed: Seed = _USUAL.seed,
