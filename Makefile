@@ -29,8 +29,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml $(EXAMPLES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q ibdtool
 	touch $@
 
 .venv/.installed-dev: pyproject.toml $(EXAMPLES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q ibdtool
 	touch $@ .venv/.installed

@@ -1,6 +1,7 @@
 """The sweep: python -m benchmarks [--large] [WORD…] prints a Markdown row for each job whose name has a WORD."""
 
 import argparse
+import compileall
 import os
 import pkgutil
 from importlib import import_module
@@ -8,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import jobs
-from benchmarks.harness import measure
+from benchmarks.harness import ROOT, measure
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("words", nargs="*")
 parser.add_argument("--large", action="store_true", help="run the jobs at ten times the usual size instead")
 options = parser.parse_args()
 
+compileall.compile_dir(ROOT / "ibdtool", quiet=1)  # as pip does for the peers' libraries
 print("| job | ibdtool, s | memory, MB | peer | peer, s | peer's memory, MB | times faster |")
 print("| --- | ---: | ---: | --- | ---: | ---: | ---: |")
 with TemporaryDirectory() as scratch:

@@ -25,7 +25,7 @@ _jobs: ContextVar[int] = ContextVar("jobs", default=-1)
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
 
 
-def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+def stream(seed: int, *purpose: str | int) -> "np.random.Generator":
     """A generator that depends on the seed and its purpose alone, not on the worker or the order of the work."""
     return np.random.default_rng([seed, *(zlib.crc32(str(part).encode()) for part in purpose)])
 

@@ -9,15 +9,14 @@ from ibdtool.arrays import Floats, Ints
 from ibdtool.errors import AnalysisError, UsageError
 from ibdtool.model.linear import Linear
 from ibdtool.model.predictor import Predictor
-from ibdtool.model.scorers import Blend
 from ibdtool.model.signal import Signal
 from ibdtool.model.trees import Trees
 from ibdtool.parallel import stream
 from ibdtool.tables.classes import Cohort
 from ibdtool.tables.profile import Kind, ProfileTable
-from ibdtool.train.bulk_scoring import IndexedTrees, bulk_outputs
+from ibdtool.train.bulk_scoring import IndexedTrees, bulk_output, bulk_outputs
 from ibdtool.train.learners.data import TrainingData
-from ibdtool.train.pipeline import fast_output, fit_predictor
+from ibdtool.train.pipeline import fit_predictor
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.registry import ECK, classifier_name, find_learner
 
@@ -73,8 +72,8 @@ def _widen(scorer: object, seen: Ints, width: int) -> Linear | IndexedTrees:
 
 def _predictor_margins(predictor: Predictor, signal: Signal) -> Floats:
     x, scorer = predictor.encoder.inputs(predictor.match(signal)), predictor.scorer
-    if isinstance(scorer, Trees | Blend):
-        return fast_output(scorer, x) - (0.5 if isinstance(scorer, Trees) and not scorer.boosted else 0)
+    if isinstance(scorer, Trees):
+        return bulk_output(scorer, x) - (0 if scorer.boosted else 0.5)
     return scorer.probability(x) - 0.5
 
 

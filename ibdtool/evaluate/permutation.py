@@ -8,7 +8,7 @@ import numpy as np
 from ibdtool.arrays import Bools, Floats
 from ibdtool.parallel import run_tasks, stream
 from ibdtool.train.labelled import Labelled
-from ibdtool.train.pipeline import fast_output, fit_uncalibrated
+from ibdtool.train.pipeline import fit_uncalibrated
 from ibdtool.train.plan import worker_kind
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.scores import mean_auc
@@ -49,9 +49,7 @@ def _held_out_auc(data: Labelled, recipe: Recipe, scheme: Scheme, shuffle: int) 
     scored = np.zeros(len(data), dtype=np.bool_)
     for split in (split for split in scheme.repeats[0] if can_train(data, split, fewest=2)):
         predictor = fit_uncalibrated(data.take(split.train), recipe)
-        output[split.test] = fast_output(
-            predictor.scorer, predictor.encoder.inputs(predictor.match(data.signal.take(split.test)))
-        )
+        output[split.test] = predictor.output(predictor.match(data.signal.take(split.test)))
         scored |= split.test
     return mean_auc(data.is_case[scored], output[scored], data.studies[scored])
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ibdtool.peaks.layout import Layout, with_neighbours
+from ibdtool.peaks.layout import Layout
 from ibdtool.peaks.perturb import delete_peaks, shift_peaks
 from ibdtool.tables.profile import ProfileTable
 
@@ -18,10 +18,10 @@ class Rerun:
     noise: float  # SD in log2 RFU, of each peak's height and again of the whole profile's
 
     def of(self, table: ProfileTable, rng: np.random.Generator) -> ProfileTable:
-        table = table.with_features(with_neighbours(table.features))
+        """The table must have a column for each length that a peak may shift to: see `with_neighbours`."""
         values = shift_peaks(table.values, self.shifted, Layout.of(table.features), rng)
         values = delete_peaks(values, self.deletion_rfu, rng)
-        rows, columns = np.nonzero(values)
+        rows, columns = np.divmod(np.flatnonzero(values > 0), values.shape[1])
         change = rng.normal(0, self.noise, len(table))[rows] + rng.normal(0, self.noise, len(rows))
         values[rows, columns] = np.maximum(values[rows, columns] + change, 0)
         return replace(table, values=values)

@@ -70,7 +70,7 @@ def judge(model: Model, matched: Matched, output: Floats) -> tuple[Floats, Texts
 def _note_gaps(model: Model, matched: Matched) -> None:
     signal = matched.signal
     if len(signal.rows) and (matched.known < 0).all():
-        theirs = name_some([signal.features[column] for column in np.flatnonzero(signal.carriers)], 3)
+        theirs = name_some(signal.seen_features, 3)
         log.warning(
             f"{signal.sheet.source} has no feature in common with the model. It has {theirs}; "
             f"the model has {name_some(model.features, 3)}."

@@ -62,7 +62,9 @@ def _to_plain(part: Any, arrays: list[bytes]) -> object:
 def _from_plain(plain: dict[str, Any], arrays: Sequence[bytes]) -> object:
     name = plain.pop("type")
     if name == "array":
-        return np.frombuffer(arrays[plain["index"]], plain["dtype"]).reshape(plain["shape"])
+        return (
+            np.frombuffer(arrays[plain["index"]], plain["dtype"]).reshape(plain["shape"]).copy()
+        )  # numba compiles anew for a read-only array
     if name == "mapping":
         return dict(zip(plain["keys"], plain["values"], strict=True))
     return _PARTS[name](**{field: tuple(item) if isinstance(item, list) else item for field, item in plain.items()})

@@ -8,7 +8,7 @@ import numpy as np
 
 from ibdtool.arrays import Floats, Ints
 from ibdtool.model.signal import Matched, Signal
-from ibdtool.tables.features import parse_peak
+from ibdtool.peaks.layout import Layout
 
 _LARGEST_OFFSET = 3  # nt by which a whole profile may be sized too long or too short
 _OFFSETS = np.arange(-_LARGEST_OFFSET, _LARGEST_OFFSET + 1)
@@ -31,7 +31,7 @@ class PeakProfile:
 
     @cached_property
     def channels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(peak.channel for peak in map(parse_peak, self.features) if peak))
+        return tuple(dict.fromkeys(Layout.of(self.features).channels.tolist()))
 
     @cached_property
     def _margin(self) -> int:
@@ -39,16 +39,16 @@ class PeakProfile:
 
     @cached_property
     def _stride(self) -> int:
-        return max(peak.length for peak in map(parse_peak, self.features) if peak) + 4 * self._margin + 2
+        return int(Layout.of(self.features).lengths.max()) + 4 * self._margin + 2
 
     def places(self, names: tuple[str, ...]) -> Ints:
         """Positions on one line that holds every channel in turn, with gaps. An unknown channel comes last."""
-        number = {channel.casefold(): position for position, channel in enumerate(self.channels)}
-        places = []
-        for channel, length in (parse_peak(name) or ("", 0) for name in names):
-            start = number.get(channel.casefold(), len(number)) * self._stride + self._margin
-            places.append(start + min(length, self._stride - 2 * self._margin - 1))
-        return np.array(places, dtype=np.intp)
+        layout, number = Layout.of(names), {channel.casefold(): at for at, channel in enumerate(self.channels)}
+        theirs, channel = np.unique(layout.channels, return_inverse=True)
+        starts = (
+            np.array([number.get(name.casefold(), len(number)) for name in theirs.tolist()], np.intp) * self._stride
+        )
+        return starts[channel] + self._margin + np.minimum(layout.lengths, self._stride - 2 * self._margin - 1)
 
     def channel_of(self, signal: Signal) -> Ints:
         """Each cell's position in `channels`, or one past the last."""

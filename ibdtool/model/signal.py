@@ -60,6 +60,10 @@ class Signal:
         """The number of samples that have each feature."""
         return np.bincount(self.columns, minlength=len(self.features))
 
+    @property
+    def seen_features(self) -> tuple[str, ...]:
+        return tuple(self.features[column] for column in np.flatnonzero(self.carriers).tolist())
+
     @cached_property
     def shares(self) -> Floats:
         return self.values / self.per_sample(self.values)[self.rows]

@@ -10,6 +10,7 @@ from ibdtool.model.diagnosis import Diagnosis
 from ibdtool.model.model import Model
 from ibdtool.model.signal import Signal
 from ibdtool.parallel import progress, stream
+from ibdtool.peaks.layout import with_neighbours
 from ibdtool.tables.profile import ProfileTable
 
 COPIES = 100
@@ -25,7 +26,9 @@ def call_stability(model: Model, table: ProfileTable, diagnosis: Diagnosis, *, s
         for row in valid:
             # Each sample starts the same stream on its own features, so that the rest of the table changes nothing.
             rng = stream(seed, "stability")
-            copies = table.take([row]).take_features(table.values[row] > 0).sorted().take([0] * COPIES)
+            sample = table.take([row]).take_features(table.values[row] > 0).sorted()
+            sample = sample.with_features(with_neighbours(sample.features)) if model.kind == "peaks" else sample
+            copies = sample.take([0] * COPIES)
             copies = (
                 _SECOND_HOSPITAL.of(copies, rng) if model.kind == "peaks" else resequenced(copies, _TAXON_BIAS, rng)
             )

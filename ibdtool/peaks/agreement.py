@@ -28,7 +28,7 @@ class Counterparts:
         same = np.array([union[name] for name in reference], dtype=np.intp)
         shorter = longer = np.full(len(reference), -1)
         if kind == "peaks":
-            layout = Layout.of(list(union))
+            layout = Layout.of(tuple(union))
             shorter, longer = layout.shorter[same], layout.longer[same]
         return cls(*(np.where(columns < len(replicate), columns, -1) for columns in (same, shorter, longer)))
 

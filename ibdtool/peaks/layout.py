@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from ibdtool.arrays import Ints, Texts
 from ibdtool.errors import TableError
 from ibdtool.tables.features import Peak, feature_sort_key, parse_peak
+
+_REMEMBERED = 32  # training lays out the same features for every perturbed copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,8 @@ class Layout:
     longer: Ints
 
     @classmethod
-    def of(cls, features: Sequence[str]) -> Self:
+    @lru_cache(_REMEMBERED)
+    def of(cls, features: tuple[str, ...]) -> Self:
         peaks = _parse(features)
         column = {(peak.channel.casefold(), peak.length): position for position, peak in enumerate(peaks)}
         shorter, longer = (
@@ -33,7 +37,8 @@ class Layout:
         return cls(channels, np.array([peak.length for peak in peaks], dtype=np.intp), shorter, longer)
 
 
-def with_neighbours(features: Sequence[str]) -> tuple[str, ...]:
+@lru_cache(_REMEMBERED)
+def with_neighbours(features: tuple[str, ...]) -> tuple[str, ...]:
     """These peaks and every length that one of them can shift to, in canonical order."""
     names = {feature_sort_key(name): name for name in features}
     for peak in _parse(features):

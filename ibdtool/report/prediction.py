@@ -24,8 +24,8 @@ _FLOOR = 0.01  # per cent: where an absent taxon is drawn
 
 
 def _draw_peaks(figure: Figure, model: Model, sheet: SampleSheet) -> Axes:
-    usual = Layout.of([model.features[position] for position in model.reference.features])
-    own = Layout.of([sheet.signal.features[column] for column in sheet.signal.columns])
+    usual = Layout.of(tuple(model.features[position] for position in model.reference.features))
+    own = Layout.of(tuple(sheet.signal.features[column] for column in sheet.signal.columns))
 
     spelling = {name.lower(): name for name in (*own.channels.tolist(), *usual.channels.tolist())}
     grid = figure.add_gridspec(len(spelling), 2, width_ratios=(5, 2))

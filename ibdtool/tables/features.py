@@ -28,6 +28,7 @@ class Peak(NamedTuple):
         return f"{self.channel}:{self.length}"
 
 
+@lru_cache(_CACHED_NAMES)
 def parse_peak(name: str) -> Peak | None:
     """Split `Bacteroidetes:412`; None for any other kind of name."""
     match = _PEAK.fullmatch(name) if ":" in name else None

@@ -16,7 +16,7 @@ from ibdtool.tables.classes import Classes, Groups, make_cohort
 from ibdtool.tables.features import parse_peak
 from ibdtool.tables.profile import ProfileTable
 from ibdtool.train.labelled import Labelled
-from ibdtool.train.pipeline import check_recipe, fast_output, fit_model
+from ibdtool.train.pipeline import check_recipe, fit_model
 from ibdtool.train.recipe import Recipe
 
 
@@ -88,9 +88,7 @@ class ProfileClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Samples × 2: the calibrated probabilities of `classes_`, at a prevalence of 50%."""
         signal, predictor = Signal.of(self._checked(X)), self.model_.predictor
-        case = self.model_.calibration.probability(
-            fast_output(predictor.scorer, predictor.encoder.inputs(predictor.match(signal)))
-        )
+        case = self.model_.calibration.probability(predictor.output(predictor.match(signal)))
         return np.column_stack([1 - case, case])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -34,9 +34,7 @@ class Prepared:
 
 
 def _learn_taxa_profile(signal: Signal, by_rank: bool) -> TaxaProfile:
-    features = tuple(
-        name for name, seen in zip(signal.features, signal.carriers, strict=True) if seen and name != UNMAPPED
-    )
+    features = tuple(name for name in signal.seen_features if name != UNMAPPED)
     taxonomy, sequences = (
         {name: known[name] for name in features if name in known} for known in (signal.taxonomy, signal.sequences)
     )

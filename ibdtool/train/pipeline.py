@@ -4,15 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ibdtool.arrays import Floats
 from ibdtool.errors import AnalysisError, UsageError
 from ibdtool.model.calibration import Calibration
 from ibdtool.model.model import Model, Provenance
 from ibdtool.model.predictor import Predictor
-from ibdtool.model.scorers import Blend, Scorer
-from ibdtool.model.trees import Trees
 from ibdtool.tables.classes import Cohort, levels
-from ibdtool.train.bulk_scoring import bulk_output
 from ibdtool.train.calibrate import calibrate
 from ibdtool.train.inputs import Prepared, prepare
 from ibdtool.train.labelled import Labelled
@@ -50,13 +46,6 @@ def check_recipe(data: Labelled, recipe: Recipe) -> Recipe:
     return replace(recipe, classifier=name, covariates=covariates, tolerance=recipe.tolerance or int(name == TOLERANT))
 
 
-def fast_output(scorer: Scorer, x: Floats) -> Floats:
-    """`scorer.output(x)`, with trees walked by the compiled scorer that training has loaded anyway."""
-    if isinstance(scorer, Blend):
-        return scorer.linear.output(x) + bulk_output(scorer.trees, x)
-    return bulk_output(scorer, x) if isinstance(scorer, Trees) else scorer.output(x)
-
-
 def _predictor(prepared: Prepared, plan: Plan) -> Predictor:
     x, weights = prepared.data.x[: len(prepared.matched.signal)], prepared.data.weights[: len(prepared.matched.signal)]
     return Predictor(prepared.encoder, plan.fit(prepared.data), np.einsum("i,ij->j", weights, x) / weights.sum())
@@ -76,7 +65,7 @@ def _calibration(data: Labelled, recipe: Recipe, plan: Plan) -> Calibration:
     output = np.full(len(data), np.nan)
     for split in inner_splits(data, _CALIBRATION_SPLITS, recipe.seed):
         prepared, x = held_out_inputs(data, recipe, split)
-        output[split.test] = fast_output(plan.fit(prepared.data, draft=True), x)
+        output[split.test] = plan.fit(prepared.data, draft=True).output(x)
     scored = ~np.isnan(output)
     return calibrate(output[scored], data.is_case[scored], data.studies[scored], data.subjects[scored])
 

@@ -15,7 +15,7 @@ from ibdtool.parallel import run_tasks
 from ibdtool.tables.classes import Cohort
 from ibdtool.tables.profile import SIMULATED
 from ibdtool.train.labelled import Labelled, count_subjects
-from ibdtool.train.pipeline import check_recipe, fast_output, fit_model
+from ibdtool.train.pipeline import check_recipe, fit_model
 from ibdtool.train.plan import worker_kind
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.scores import Predictions, summarise
@@ -118,10 +118,8 @@ def by_folds(data: Labelled, folds: int, repeats: int, seed: int) -> Scheme:
 
 def score_held_out(model: Model, held: Labelled) -> Predictions:
     """Score as `predict` does, keeping the probabilities of invalid samples."""
-    predictor = model.predictor
-    matched = predictor.match(held.signal)
-    output = fast_output(predictor.scorer, predictor.encoder.inputs(matched))
-    probability, calls, _ = judge(model, matched, output)
+    matched = model.predictor.match(held.signal)
+    probability, calls, _ = judge(model, matched, model.predictor.output(matched))
     samples = np.array(held.signal.sheet.samples)
     return Predictions(samples, held.studies, held.subjects, held.is_case, probability, calls)
 

@@ -37,8 +37,8 @@ def test_forest_and_bulk_scores_equal_scikit_learn(kind, leaf, weighted):
     peer = RandomForestClassifier(25, min_samples_leaf=leaf, random_state=7).fit(data.x, data.is_case, data.weights)
     trees = fit_forest(data, 25, leaf)
     assert_allclose(trees.probability(unseen), peer.predict_proba(unseen)[:, 1], atol=1e-11)
-    assert_allclose(bulk_output(trees, unseen), trees.output(unseen), atol=1e-11)
-    assert_allclose(bulk_output(trees, unseen[:1]), trees.output(unseen[:1]), atol=1e-11)
+    assert_array_equal(bulk_output(trees, unseen), trees.output(unseen))
+    assert_array_equal(bulk_output(trees, unseen[:1]), trees.output(unseen[:1]))
 
 
 def test_a_tree_draws_no_more_rows_than_the_cap(monkeypatch):

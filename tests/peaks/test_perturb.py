@@ -37,7 +37,7 @@ def test_neighbours_are_neighbours_in_length_within_a_channel():
     layout = Layout.of(FEATURES)
     assert layout.shorter.tolist() == [-1, -1, 1, 2, -1, -1, 4]
     assert layout.longer.tolist() == [-1, 2, 3, -1, 6, -1, -1]
-    assert with_neighbours(["b:1", "B:3"]) == ("b:1", "b:2", "B:3", "B:4")
+    assert with_neighbours(("b:1", "B:3")) == ("b:1", "b:2", "B:3", "B:4")
 
 
 @given(heights, st.floats(5, 15))
