@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLES := $(wildcard examples/data/*.*)
 
-.PHONY: demo test lint wheel-check benchmark
+.PHONY: demo test test-oldest lint wheel-check benchmark
 
 demo: .venv/.installed
 	mkdir -p build
@@ -20,6 +20,13 @@ lint: .venv/.installed-dev
 # The wheel, installed without the development extras and used outside the checkout.
 wheel-check: .venv/.installed
 	bash .ci/check-wheel
+
+# The tests, on the lowest version of each dependency that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear build/oldest
+	sed -n '/^dependencies/,/^]/p;/^cluster/p' pyproject.toml | grep -o '[a-z0-9-]*\(\[[a-z]*\]\)\?>=[0-9.]*' | sed 's/\[.*\]//;s/>=/==/' >build/oldest.txt
+	build/oldest/bin/python -m pip install --quiet --constraint build/oldest.txt --editable '.[test]'
+	build/oldest/bin/pytest -n 2 --dist loadfile
 
 benchmark: .venv/.installed-dev
 	$(BIN)/python -m benchmarks

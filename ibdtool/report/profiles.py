@@ -16,7 +16,7 @@ Profile = tuple[str, ProfileTable, int]  # a title, a table and a row of it
 
 
 def channel_colours(features: Sequence[str]) -> dict[str, str]:
-    return colours(sorted(set(Layout.of(features).channels.tolist()), key=str.casefold))
+    return colours(sorted(set(Layout.of(tuple(features)).channels.tolist()), key=str.casefold))
 
 
 def draw_profiles(profiles: Sequence[Profile]) -> Figure:

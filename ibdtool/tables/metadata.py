@@ -48,7 +48,7 @@ def parse_sample_sheet(source: Source, account: Account) -> SampleSheet:
     return SampleSheet(source.name, dict(zip(names, grid.texts(columns), strict=True)))
 
 
-def read_sample_sheet(path: Path) -> SampleSheet:
+def read_sample_sheet(path: Path | str) -> SampleSheet:
     return parse_sample_sheet(load_source(path), Account(str(path)))
 
 

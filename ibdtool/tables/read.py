@@ -24,7 +24,7 @@ def read_table(path: Path | str | None, options: ReadOptions | None = None) -> P
 
     Samples with no signal stay, as rows of zeros. No two features of the result have the same `feature_key`.
     """
-    source = load_source(None if path is None else Path(path))
+    source = load_source(path)
     return parse_table(source, options or ReadOptions(), Account(source.name))
 
 
@@ -101,7 +101,7 @@ def _attach_companions(table: ProfileTable, options: ReadOptions, account: Accou
 
 
 def _by_feature(
-    table: ProfileTable, own: Mapping[str, str], given: Mapping[str, str], path: Path, account: Account
+    table: ProfileTable, own: Mapping[str, str], given: Mapping[str, str], path: Path | str, account: Account
 ) -> dict[str, str]:
     by_key = {feature_key(name): text for name, text in given.items()}
     found = {

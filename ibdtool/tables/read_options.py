@@ -10,9 +10,9 @@ from ibdtool.tables.profile import Kind
 
 @dataclass(frozen=True)
 class ReadOptions:
-    metadata: Path | None = None
-    taxonomy: Path | None = None
-    sequences: Path | None = None
+    metadata: Path | str | None = None
+    taxonomy: Path | str | None = None
+    sequences: Path | str | None = None
     unit: Literal["rfu", "log2-rfu", "counts", "relative"] | None = None
     samples_in: Literal["rows", "columns"] | None = None
     annotations: tuple[str, ...] = ()  # columns that are annotations even if numeric; one that is absent is no error

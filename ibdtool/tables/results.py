@@ -5,8 +5,9 @@ import gzip
 import io
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
@@ -18,6 +19,7 @@ from ibdtool.tables.atomic import atomic_path
 Column: TypeAlias = Sequence[Any] | NDArray[Any]
 Columns: TypeAlias = Mapping[str, Column]
 
+_ROWS_PER_BLOCK = 100_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -67,32 +69,61 @@ def open_text_output(target: Path | None) -> Iterator[tuple[TextIO, str]]:
             yield stream, "," if name.endswith((".csv", ".csv.gz")) else "\t"
 
 
+def text_line(cells: Iterable[str], separator: str) -> str:
+    """Cells joined, and quoted where they need it."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _spelt(column: Column, spell_text: Callable[[str], str]) -> list[str]:
+    if isinstance(column, np.ndarray) and column.dtype == np.float64:  # long results repeat few numbers many times
+        distinct, position = np.unique(column, return_inverse=True)
+        spelt: list[str] = np.array(_spelt(distinct.tolist(), spell_text), dtype=object)[position].tolist()
+        return spelt
+    return [
+        spell_text(cell) if isinstance(cell, str) else "" if cell is None or cell != cell
+        else f"{cell:.12g}" if isinstance(cell, float) else str(cell)
+        for cell in (column.tolist() if isinstance(column, np.ndarray) else column)
+    ]  # fmt: skip
+
+
+def _write_delimited(columns: Columns, target: Path | None) -> None:
+    with open_text_output(target) as (stream, separator):
+        # A pipe feeds a program, which must see IDs as typed; a file may be opened in a spreadsheet.
+        spell_text = cache(lambda text: text and text_line([guard_text(text) if target else text], separator))
+        stream.write(separator.join(map(spell_text, columns)) + "\n")
+        for start in range(0, max(map(len, columns.values()), default=0), _ROWS_PER_BLOCK):
+            block = [_spelt(column[start : start + _ROWS_PER_BLOCK], spell_text) for column in columns.values()]
+            stream.write("\n".join(map(separator.join, zip(*block, strict=True))) + "\n")
+
+
+def _write_json(columns: Columns, target: Path) -> None:
+    import json
+
+    finite = (
+        [None if cell in (math.inf, -math.inf) else cell for cell in _cells(column)] for column in columns.values()
+    )
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*finite, strict=True)]
+    with open_text_output(target) as (stream, _):
+        stream.write(json.dumps(rows, indent=1) + "\n")
+
+
+def _write_parquet(columns: Columns, target: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    arrays = [
+        pa.array(column if isinstance(column, np.ndarray) else _cells(column), from_pandas=True)
+        for column in columns.values()
+    ]
+    with atomic_path(target) as draft:
+        pq.write_table(pa.table(arrays, names=list(columns)), draft)
+
+
 def write_results(columns: Columns, target: Path | None) -> None:
     """Write in the format that the name ends in; None is TSV on standard output."""
-    cells = {name: _cells(column) for name, column in columns.items()}
-    if target is not None and target.suffix.lower() == ".parquet":
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        with atomic_path(target) as draft:
-            pq.write_table(pa.table(cells), draft)
-        return
-    rows = zip(*cells.values(), strict=True)
-    with open_text_output(target) as (stream, separator):
-        if target is not None and target.suffix.lower() == ".json":
-            import json
-
-            finite = ([None if cell in (math.inf, -math.inf) else cell for cell in row] for row in rows)
-            stream.write(json.dumps([dict(zip(cells, row, strict=True)) for row in finite], indent=1) + "\n")
-            return
-        # A pipe feeds a program, which must see IDs as typed; a file may be opened in a spreadsheet.
-        as_text = guard_text if target else str
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        writer.writerow(map(as_text, cells))
-        writer.writerows(
-            [
-                as_text(cell) if isinstance(cell, str) else f"{cell:.12g}" if type(cell) is float else cell
-                for cell in row
-            ]
-            for row in rows
-        )
+    if target is not None and (write := {".json": _write_json, ".parquet": _write_parquet}.get(target.suffix.lower())):
+        write(columns, target)
+    else:
+        _write_delimited(columns, target)

@@ -69,10 +69,10 @@ def parsing(name: str, form: str) -> Iterator[None]:
         raise TableError(f"{name} is cut off or damaged: it cannot be read as {form}. Get a new copy.") from error
 
 
-def load_source(path: Path | None) -> Source:
+def load_source(path: Path | str | None) -> Source:
     """Read and unwrap a file; None is standard input."""
     name = "standard input" if path is None else str(path)
-    source = Source(name, _read_bytes(path, name))
+    source = Source(name, _read_bytes(None if path is None else Path(path), name))
     if source.content.startswith(GZIP_SIGNATURE):
         source = Source(name, _gunzip(source), "gzipped")
     if source.container == "zip":

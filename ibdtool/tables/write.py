@@ -1,6 +1,5 @@
 """Writes a profile table in the format that a file's name asks for."""
 
-import csv
 import io
 import logging
 import sys
@@ -15,7 +14,7 @@ from ibdtool.tables.atomic import atomic_path
 from ibdtool.tables.features import parse_peak
 from ibdtool.tables.headings import refuse_repeats
 from ibdtool.tables.profile import ProfileTable
-from ibdtool.tables.results import guard_text, open_text_output, write_results
+from ibdtool.tables.results import guard_text, open_text_output, text_line, write_results
 from ibdtool.tables.units import log2_rfu
 
 log = logging.getLogger(__name__)
@@ -82,9 +81,7 @@ def _note_what_text_loses(table: ProfileTable, path: Path | None) -> None:
 
 def _joined(cells: Iterable[str], separator: str) -> str:
     """Text cells as part of a line: quoted where needed, and safe to open in a spreadsheet."""
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(map(guard_text, cells))
-    return line.getvalue().removesuffix("\r\n")
+    return text_line(map(guard_text, cells), separator)
 
 
 def _numerals(values: Floats) -> list[str]:

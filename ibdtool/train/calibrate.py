@@ -9,6 +9,7 @@ from ibdtool.train.labelled import balancing_weights, count_subjects
 from ibdtool.train.scores import beats_chance, evidence
 
 TARGET = 0.9  # the sensitivity of the lower cut-off, and the specificity of the upper one
+_HUMBLED = 0.05
 _LEAST_SLOPE = 0.02  # per SD of the scores: a useless model says about 50%, but keeps its samples in order
 
 
@@ -48,3 +49,9 @@ def calibrate(output: Floats, is_case: Bools, studies: Texts, subjects: Texts) -
     slope, intercept = slope / sd, intercept - slope * centre / sd
     low, high = _cutoffs(sigmoid(slope * output + intercept), is_case, weights)
     return Calibration(slope, intercept, low, high, beats_chance(*evidence(is_case, output, studies, subjects)))
+
+
+def humbled(calibration: Calibration) -> Calibration:
+    """For a model that failed its validation: the same order and the same side of 50%, but no answer far from it."""
+    slope, intercept = calibration.slope * _HUMBLED, calibration.intercept * _HUMBLED
+    return Calibration(slope, intercept, negative_below=0.0, positive_from=1.0, beats_chance=False)

@@ -14,6 +14,7 @@ from ibdtool.model.performance import Performance
 from ibdtool.parallel import run_tasks
 from ibdtool.tables.classes import Cohort
 from ibdtool.tables.profile import SIMULATED
+from ibdtool.train.calibrate import humbled
 from ibdtool.train.labelled import Labelled, count_subjects
 from ibdtool.train.pipeline import check_recipe, fit_model
 from ibdtool.train.plan import worker_kind
@@ -160,5 +161,7 @@ def train_model(cohort: Cohort, recipe: Recipe | None = None) -> Model:
     assert isinstance(model, Model)
     performance, _ = scheme.summarise([part for part in scored if isinstance(part, Predictions)])
     # The outer validation is the fairer judge: tuning and the ensemble flatter the scores that they chose by.
-    calibration = replace(model.calibration, beats_chance=performance.beats_chance)
+    calibration = (
+        replace(model.calibration, beats_chance=True) if performance.beats_chance else humbled(model.calibration)
+    )
     return replace(model, calibration=calibration, performance=performance)

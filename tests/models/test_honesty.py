@@ -79,6 +79,7 @@ def test_a_model_no_better_than_chance_makes_no_confident_call(noise):
     cohort = noise(studies=1)
     diagnosis = predict(train_model(cohort), cohort.table)
     assert set(diagnosis.calls) == {"indeterminate"}
+    assert np.abs(diagnosis.probability - 0.5).max() < 0.1
     assert "no better than chance" in diagnosis.reasons[0]
 
 
