@@ -1,7 +1,7 @@
 """Does the default peak model survive another platform? python -m benchmarks.tolerance
 
-All cohorts are synthetic, with 149 samples to train on. Neither perturbation is the one that training draws: `paper` is
-P2 and P4 at levels that shift a third of the peaks and delete 30%; `instrument` is the examples' own model of a second
+All cohorts are synthetic, with 149 samples to train on. `paper` is P2 and P4 at levels that shift a third of the peaks
+and delete 30%. `instrument`, which training does not use, is the examples' own model of a second
 platform, with sizing errors that drift along each channel, a detection threshold, noise and a weaker signal.
 """
 
