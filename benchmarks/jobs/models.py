@@ -112,7 +112,20 @@ JOBS = [
         1,
     ),
     Job("loso, 1,462 real samples", f"ibdtool loso {STUDIES}", FOREST, f"{FIT} loso {STUDIES_PEER}"),
+    Job(
+        "loso, 1,462 real samples, against R",
+        f"ibdtool loso {STUDIES}",
+        "R's ranger, same splits",
+        f"Rscript $PEERS/model_ranger.R {GENERA} $DATA/cohorts/samples.tsv",
+    ),
     Job("loso, Ha's tuned ensemble, 268 real samples", f"ibdtool loso {PROGNOSIS} {ENSEMBLE}", runs=1),
+    Job(
+        "evaluate --tolerance 0, 149 profiles",
+        f"ibdtool evaluate {COHORT} --tolerance 0",
+        FOREST,
+        f"{FIT} evaluate {COHORT_PEER}",
+        runs=1,
+    ),
     Job("evaluate, 149 profiles", f"ibdtool evaluate {COHORT}", FOREST, f"{FIT} evaluate {COHORT_PEER}", runs=1),
     Job(
         "evaluate, 1,462 real samples", f"ibdtool evaluate {STUDIES}", FOREST, f"{FIT} evaluate {STUDIES_PEER}", runs=1
