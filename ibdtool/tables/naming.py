@@ -19,6 +19,8 @@ class Style(Enum):
     WORD = auto()  # anything else
 
 
+BARE = frozenset({Style.LATIN, Style.CODED, Style.WORD})
+
 _FORMAL = re.compile(
     r"(?i:.*(?:asv|otu)[ _.-]?\d|(?:sv|esv|seq|denovo|feature|taxon)[ _.-]?\d+$)"
     r"|[ACGTUNacgtun]{20,}$|[0-9a-f]{32,40}$|(?:[dkpcofgst]|sk|D_\d)__|[dk]:[A-Z]|[A-Za-z]{3}[^;|]*[;|]"
@@ -31,7 +33,10 @@ _LATIN = re.compile(
     r"[a-z]{2,}(a|ae|us|um|er|as|es|is|io|ix|ax|ex|ans|ens|ys|ops|eps|or|os|ii|oc|ece|plast|(?<!i)on|go|do|[lr]o|coli)"
     r"|uncultured|unclassified|unidentified|unknown|metagenome|group|clade|sp|spp"
 )
-_CODE = re.compile(r"\d|^.$|_(uc|[pcofgs])$")  # EzBioCloud names an undescribed genus LARJ_g
+# Medicine's Latin has endings of its own. Treponema and Wallemia are genera.
+_DISEASE = re.compile(r"[a-z]{2,}(itis|osis|iasis|(?<!ll)emia|penia|algia|plasia|rrho?ea|[dhz]ema|noma)")
+_PLACEHOLDER = re.compile(r"_(uc|[pcofgs])\d*$")  # EzBioCloud names an undescribed genus LARJ_g
+_CODE = re.compile(rf"\d|^.$|{_PLACEHOLDER.pattern}")
 _NUMBERED = re.compile(r"([A-Za-z_.]*)\d+")
 _CLINICAL_WORDS = """
     age sex gender male female bmi weight height waist body race ethnicity country city region site center centre
@@ -62,20 +67,47 @@ def style_of(name: str) -> Style:
     words = [word.casefold() for word in _WORDS.findall(name)]
     if words and words[0] in _CLINICAL and not re.match(r"[A-Z]{2,4}\d{3}|[A-Za-z]{2}\d+[A-Z-]", name):
         return Style.CLINICAL  # but not a clone's name, such as PC000123 or FC1-A
+    if words and _DISEASE.fullmatch(words[0]):
+        return Style.CLINICAL
     if any(map(_LATIN.fullmatch, words)):
         return Style.LATIN
     return Style.CODED if _CODE.search(name) else Style.WORD
 
 
+def _is_miscased(name: str) -> bool:
+    return (name.islower() and not name.startswith("un") and "genome" not in name) or name[1:].isupper()
+
+
 def styles_of(names: Sequence[str]) -> list[Style]:
     """Each name's style, in the light of the others."""
     styles = list(map(style_of, names))
-    latin = [at for at, style in enumerate(styles) if style is Style.LATIN]
-    small = [at for at in latin if names[at].islower() and not names[at].startswith("un") and "genome" not in names[at]]
-    if 2 * len(small) < len(latin):  # among Blautia and Dorea, `edema` is no genus
-        for at in small:
+    miscased = [at for at, style in enumerate(styles) if style is Style.LATIN and _is_miscased(names[at])]
+    # Among Blautia and Dorea, neither `angina` nor `ASCA` is a genus.
+    if 2 * len(miscased) < styles.count(Style.LATIN) + styles.count(Style.CODED):
+        for at in miscased:
             styles[at] = Style.CODED if _CODE.search(names[at]) else Style.WORD
     return styles
+
+
+def _series(names: Sequence[str]) -> Counter[str]:
+    """How many names are numbered from each stem, as x1, x2 and x3 are."""
+    return Counter(match[1] for name in names if (match := _NUMBERED.fullmatch(name)))
+
+
+def misfits(names: Sequence[str], styles: Sequence[Style]) -> list[bool]:
+    """Which bare names are unlike the table's Latin names, or its numbered series if those are more."""
+    series = _series(names)
+
+    def family(name: str, style: Style) -> str | None:
+        if style not in BARE:
+            return None
+        if style is Style.LATIN or _PLACEHOLDER.search(name):
+            return "latin"
+        return "series" if (match := _NUMBERED.fullmatch(name)) and series[match[1]] > 1 else "other"
+
+    families = list(map(family, names, styles))
+    usual = max(("latin", "series"), key=families.count)
+    return [found not in (None, usual) for found in families] if usual in families else [False] * len(names)
 
 
 def feature_styles(names: Sequence[str], styles: Sequence[Style]) -> set[Style]:
@@ -87,12 +119,9 @@ def feature_styles(names: Sequence[str], styles: Sequence[Style]) -> set[Style]:
     taxa = {Style.PEAK, Style.FORMAL, Style.REMAINDER}
     if count[Style.FORMAL] and count[Style.FORMAL] >= bare:
         return taxa
-    stems = Counter(match[1] for name in names if (match := _NUMBERED.fullmatch(name)))
-    if max(stems.values(), default=0) >= max(3, 0.8 * bare):
-        return taxa | {Style.CODED}
-    if bare >= count[Style.WORD]:
+    if bare >= count[Style.WORD] or max(_series(names).values(), default=0) >= max(3, 0.8 * bare):
         return taxa | {Style.LATIN, Style.CODED}
-    return taxa | {Style.LATIN, Style.CODED, Style.WORD}
+    return taxa | BARE
 
 
 def share_of(names: Sequence[str], *styles: Style) -> float:

@@ -1,12 +1,14 @@
 """Wide tables: a value for every sample and feature, either way round."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ibdtool.errors import TableError, name_some
 from ibdtool.tables import limits
 from ibdtool.tables.account import Account
+from ibdtool.tables.doubts import announce_guesses, has_numbers
 from ibdtool.tables.features import feature_key, parse_peak
 from ibdtool.tables.grid import NOT_A_NUMBER, Grid, Part, Turned, cell_number
 from ibdtool.tables.headings import (
@@ -28,7 +30,8 @@ from ibdtool.tables.source import file_stem
 from ibdtool.tables.taxonomy import lineages_in, with_feature_ids_first
 from ibdtool.tables.units import with_unit
 
-_TOTALS = frozenset({"total", "totals", "sum", "grand total", "total:"})
+_UNBINNED = re.compile(r"[^:;|]+:\s*\d+[.,]\d+")
+_TOTALS = frozenset({"total", "totals", "sum", "grand total", "total:", "mean", "average"})
 # Beside the samples, in a table whose features are rows.
 _ABOUT_FEATURES = frozenset(
     [*FEATURE_HEADINGS, *LINEAGE_HEADINGS, *RANK_HEADINGS, *_TOTALS, "confidence", "seq", "ncbitaxid", "cladetaxid"]
@@ -107,8 +110,8 @@ def _read_samples_in_rows(grid: Grid, ids: int | None, options: ReadOptions, acc
     if ids is None:
         account.record("Sample ID", "the file's name")
     rows = [row for row, sample in enumerate(samples) if sample.casefold() not in _TOTALS]
-    if len(rows) < len(samples):
-        account.announce("Dropped", "the row of totals")
+    if summaries := [sample for sample in samples if sample.casefold() in _TOTALS]:
+        account.announce("Dropped", f"the summary row {name_some(summaries)}")
     if "" in samples:
         raise TableError(f"{grid.source}, {grid.row_name(samples.index(''))} has no sample ID.")
     # An unnamed first column beside the IDs is the row numbers of R or pandas.
@@ -160,15 +163,9 @@ def _sort_columns(grid: Grid, samples: list[str], options: ReadOptions, account:
             "A long peak file has sample, channel, length and rfu; a sample sheet goes with --metadata."
         )
     table = assemble(grid, samples, features, options, account)
-    named = {name.casefold() for name in options.annotations}
-    guessed = [name for name, cells in table.annotations.items() if name.casefold() not in named and has_numbers(cells)]
-    if guessed and table.kind == "taxa":
-        account.announce("Took", f"{name_some(guessed, 12)} as annotation, not as taxa (--taxa overrules this)")
+    if table.kind == "taxa":
+        announce_guesses(table, options, account)
     return table
-
-
-def has_numbers(cells: Sequence[str]) -> bool:
-    return any(math.isfinite(cell_number(cell)) for cell in set(cells))
 
 
 def feature_columns(names: Sequence[str], options: ReadOptions) -> list[int]:
@@ -229,8 +226,7 @@ def assemble(
     refuse_repeats([grid.header[column].casefold() for column in others], "column", grid.source)
     names = tuple(grid.header[column] for column in features)
     is_peaks = all(map(parse_peak, names)) if names else options.expected_kind != "taxa"
-    if is_peaks:
-        _refuse_broken_peaks(names, [grid.header[column] for column in others], grid.source)
+    _refuse_broken_peaks(names if is_peaks else (), grid.header, grid.source)
     values = grid.numbers(features, empty=0 if is_peaks else None, names=samples)
     annotations = {grid.header[column]: tuple(cells) for column, cells in zip(others, grid.texts(others), strict=True)}
     table = ProfileTable(
@@ -239,7 +235,15 @@ def assemble(
     return with_unit(table, options, account)
 
 
-def _refuse_broken_peaks(peaks: Sequence[str], others: Sequence[str], source: str) -> None:
+def _refuse_broken_peaks(peaks: Sequence[str], header: Sequence[str], source: str) -> None:
+    """A name with a fractional length, or in one of the peaks' channels, is meant as a peak."""
     channels = {name.rpartition(":")[0].strip().casefold() for name in peaks}
-    if broken := [name for name in others if ":" in name and name.partition(":")[0].strip().casefold() in channels]:
-        raise TableError(f"{source}, column {name_some(broken)}: name a peak channel:length, with a whole length.")
+    others = [name for name in header if ":" in name and not parse_peak(name)]
+    broken = [
+        name for name in others if _UNBINNED.fullmatch(name) or name.partition(":")[0].strip().casefold() in channels
+    ]
+    if broken:
+        raise TableError(
+            f"{source}, column {name_some(broken)}: name a peak channel:length, with a whole length. "
+            "A long file, with sample, channel, length and rfu, may have fractional lengths."
+        )

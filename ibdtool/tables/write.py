@@ -68,8 +68,9 @@ def _write_text(table: ProfileTable, path: Path | None, *, long: bool) -> None:
 
 
 def _note_what_text_loses(table: ProfileTable, path: Path | None) -> None:
+    from ibdtool.tables.doubts import has_numbers
     from ibdtool.tables.read_options import ReadOptions
-    from ibdtool.tables.wide import feature_columns, has_numbers
+    from ibdtool.tables.wide import feature_columns
 
     names = [*table.annotations, *table.features]
     read_back = {names[column] for column in feature_columns(names, ReadOptions())}

@@ -115,7 +115,11 @@ def test_lineages_that_differ_only_in_their_blank_ranks_add_up(read):
     assert read("sample,k__A;p__B;c__,k__A;p__B;__\nS,1,2\n").values.tolist() == [[3]]
 
 
-@pytest.mark.parametrize("column", ["age", "Age (years)", "BMI", "CRP_mg_L", "Zonulin", "edema", "week2", "Diabetes"])
+@pytest.mark.parametrize(
+    "column",
+    ["age", "Age (years)", "BMI", "CRP_mg_L", "Zonulin", "edema", "week2", "Diabetes", "Uveitis", "Psoriasis",
+     "Neutropenia", "Erythema nodosum", "pANCA", "ASCA"],
+)  # fmt: skip
 @pytest.mark.parametrize(
     "features", [("Blautia", "PAC001217_g", "LARJ_g", "Unclassified Bacteria", "Dorea"), ("ASV1", "ASV2", "unmapped")]
 )
@@ -125,10 +129,39 @@ def test_a_numeric_clinical_column_never_becomes_a_taxon(read, caplog, features,
     assert repr(column) in caplog.text
 
 
+GENERA = ("Treponema", "Wallemia", "Kocuria", "Streptococcus mitis", "PAC001217_g", "Eubacterium_g5", "Other")
+
+
+@pytest.mark.parametrize("features", [GENERA, ("x1", "x2", "x3", "y1", "y2")])
+@pytest.mark.parametrize(("column", "values"), [("S100A12", range(40)), ("NOD2", range(40)), ("Vitiligo", [0, 1] * 20)])
+def test_a_column_that_may_be_clinical_is_never_a_taxon_silently(read, caplog, features, column, values):
+    rows = "".join(f"S{row},{value}{f',{row}' * len(features)}\n" for row, value in enumerate(values))
+    text = f"sample,{column},{','.join(features)}\n{rows}"
+    assert read(text, annotations=(column,)).features == features
+    assert read(text, taxa=(column,)).features == (column, *features) and not caplog.text
+    read(text)
+    assert f"counted {column!r} among the taxa" in caplog.text
+
+
+def test_a_rare_genus_is_not_taken_for_a_yes_or_no_column(read, caplog):
+    read("sample,Dorea,Rothia\n" + "".join(f"S{row},9,{int(row < 8)}\n" for row in range(40)))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("stem", ["Genus", "genus_", "common_", "g"])
+def test_a_numbered_series_is_taxa_whatever_its_stem_and_so_is_a_genus_beside_it(read, stem):
+    features = (*(f"{stem}{number}" for number in range(9)), "Faecalibacterium")
+    assert read(f"sample,age,{','.join(features)}\nA,34{',5' * 10}\n").features == features
+
+
 def test_options_and_metadata_settle_what_names_cannot(read):
-    text = "sample,Uveitis,Blautia,Dorea,WAL\nA,1,2,3,4\n"
-    assert read(text, annotations=("uveitis",), taxa=("WAL",)).features == ("Blautia", "Dorea", "WAL")
-    assert read(text, metadata="sample,uveitis\nA,1\n", known_features=("WAL",)).features == ("Blautia", "Dorea", "WAL")
+    text = "sample,Vitiligo,Blautia,Dorea,WAL\nA,1,2,3,4\n"
+    assert read(text, annotations=("vitiligo",), taxa=("WAL",)).features == ("Blautia", "Dorea", "WAL")
+    assert read(text, metadata="sample,vitiligo\nA,1\n", known_features=("WAL",)).features == (
+        "Blautia",
+        "Dorea",
+        "WAL",
+    )
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "twelve", "-3", "inf", "1e999", "1_0"])
@@ -276,3 +309,16 @@ assert "pandas" not in sys.modules
 def test_a_sample_whose_features_were_all_left_out_is_empty_for_a_model(read):
     table = read("sample\nA\n", expected_kind="taxa")
     assert (table.samples, table.kind, table.features) == (("A",), "taxa", ())
+
+
+@pytest.mark.parametrize("header", ["A:100.4,A:101.2", "A:100,B:200.0", "A:100,A:x"])
+def test_a_peak_with_no_whole_length_is_neither_a_taxon_nor_an_annotation(refusal, header):
+    assert "whole length" in refusal(f"sample,{header}\nS,9,8\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["Genus,S,T,Mean\nDorea,1,2,1.5\nRothia,3,4,3.5\n", "sample,Dorea,Rothia\nS,1,3\nT,2,4\nAverage,1.5,3.5\n"]
+)
+def test_a_spreadsheet_s_means_are_no_sample(read, text):
+    table = read(text)
+    assert (table.samples, table.values.tolist(), table.unit) == (("S", "T"), [[1, 3], [2, 4]], "counts")
