@@ -109,7 +109,7 @@ def merge_tables(
     ASVs whose sequences agree over 90% of the shorter one become one feature, as do taxa of one lineage and peaks of
     one channel and length. An `identity` below 1 goes on to cluster OTUs with vsearch; a `rank` instead sums each
     table first, as `aggregate` does. Clashing sample IDs and mixed units are refused, and so are numbered features
-    with no sequences that seem to be numbered apart, unless `same_numbering`.
+    with no sequences where nothing shows that the tables share one numbering, unless `same_numbering`.
     """
     if not LOWEST_IDENTITY <= identity <= 1:
         raise UsageError(f"--identity {identity:g}: give a share from {LOWEST_IDENTITY} to 1, such as 0.97.")

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -88,35 +89,52 @@ def _identities(features: Sequence[_Feature], representatives: Mapping[str, str]
     ]
 
 
-def _own_series(table: ProfileTable) -> int:
-    """The number of features if they run from 1 up with no gap and none unused, as in one whole run; else 0."""
-    serials = [_SERIAL.fullmatch(feature_key(name)) for name in table.features]
-    numbers = {int(serial[2]) for serial in serials if serial}
-    whole = len(numbers) == max(numbers, default=0) >= _SHORTEST_SERIES and table.values.any(axis=0).all()
-    return len(numbers) if whole else 0
+def _serials(table: ProfileTable) -> dict[str, float]:
+    """The numbered features in the order of their numbers, with their totals."""
+    totals = zip(map(feature_key, table.features), table.values.sum(axis=0).tolist(), strict=True)
+    numbered = [(int(serial[2]), key, total) for key, total in totals if (serial := _SERIAL.fullmatch(key))]
+    return {key: total for _, key, total in sorted(numbered)}
+
+
+def _is_numbered_by_abundance(totals: Sequence[float]) -> bool:
+    """As a whole run is, and a part of its samples is not."""
+    return len(set(totals)) >= _SHORTEST_SERIES and all(one >= other for one, other in pairwise(totals))
+
+
+def _require_one_list(tables: Sequence[ProfileTable]) -> None:
+    """Parts of one run list the same features, which separate runs do only if each was cut to its most abundant."""
+    serials = [_serials(table) for table in tables]
+    ranked = sum(_is_numbered_by_abundance(list(totals.values())) for totals in serials)
+    if ranked > 1 or any(totals.keys() != serials[0].keys() for totals in serials):
+        raise TableError(
+            f"{name_some(table.source for table in tables)} may each number their features from 1, so that one name "
+            f"stands for different organisms. {_SERIAL_ADVICE}"
+        )
 
 
 def _check_serial_names(groups: Mapping[str, list[_Feature]], tables: Sequence[ProfileTable]) -> None:
-    """One study's ASV1 is not another's. Without sequences, only the numbering and the lineages can show that."""
+    """One study's ASV1 is not another's, unless the lineages or the lists of features show one numbering."""
     shared = [members for key, members in groups.items() if len(members) > 1 and _SERIAL.fullmatch(key)]
-    involved = [tables[position] for position in sorted({member.table for members in shared for member in members})]
-    series = {length: table.source for table in involved if (length := _own_series(table))}
-    if len(series) > 1:
-        raise TableError(f"{name_some(series.values())} each number their features from 1. {_SERIAL_ADVICE}")
-    for first, *others in shared:
-        for other in others:
+    if not shared:
+        return
+    confirmed: set[int] = set()
+    for members in shared:
+        for first, other in pairwise(member for member in members if member.lineage):
             pairs = zip(lineage_ranks(first.lineage), lineage_ranks(other.lineage), strict=False)
             if any(one and two and feature_key(one) != feature_key(two) for one, two in pairs):
                 raise TableError(
                     f"{first.name!r} has one lineage in {tables[first.table].source} and another in "
                     f"{tables[other.table].source}. {_SERIAL_ADVICE}"
                 )
-    if shared:
-        names = name_some((members[0].name for members in shared), 2)
-        log.warning(
-            f"Matched {count_of(len(shared), 'numbered feature')} by name alone: {names}. "
-            "That holds only if the tables were denoised together; otherwise give each its --sequences."
-        )
+            confirmed |= {first.table, other.table}
+    involved = {member.table for members in shared for member in members}
+    if confirmed != involved:
+        _require_one_list([tables[position] for position in sorted(involved)])
+    why = "their lineages agree" if confirmed == involved else "the tables list the same ones"
+    log.warning(
+        f"Matched {count_of(len(shared), 'numbered feature')} by name, since {why}. "
+        "If the tables were not denoised together, give each its --sequences."
+    )
 
 
 def _name_groups(leaders: Mapping[str, _Feature], labels: Sequence[str]) -> dict[str, str]:

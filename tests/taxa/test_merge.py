@@ -140,6 +140,26 @@ def test_two_runs_that_each_number_from_one_are_refused_unless_the_user_knows_be
     assert len(merge_tables(tables, same_numbering=True).table.features) == 15
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({1: 5, 2: 9, 4: 1}, {1: 7, 3: 2}),  # each filtered
+        ({n: 100 - n for n in range(1, 13)}, {n: 900 - 7 * n for n in range(1, 13)}),  # each cut to its top twelve
+    ],
+)
+def test_numbered_asvs_are_refused_where_nothing_shows_one_numbering(first, second):
+    tables = [cohort(name, {f"ASV{n}": c for n, c in counts.items()}) for name, counts in (("a", first), ("b", second))]
+    with pytest.raises(TableError, match="--same-numbering"):
+        merge_tables(tables)
+
+
+def test_parts_of_one_run_are_known_by_their_one_list_or_their_lineages():
+    parts = [cohort("a", {"ASV1": 1, "ASV2": 0}), cohort("b", {"ASV2": 3, "ASV1": 2})]
+    assert merge_tables(parts).table.values.tolist() == [[1, 0], [2, 3]]
+    parts = [cohort("a", {"ASV1": 1}, lineages=["k__A; p__B"]), cohort("b", {"ASV1": 2, "ASV3": 3}, lineages=["A;B"])]
+    assert merge_tables(parts).table.values.tolist() == [[1, 0], [2, 3]]
+
+
 def test_by_name_joins_genera_whose_databases_differ_on_the_higher_ranks():
     old = {"Bacteria;Firmicutes;C;O;F;Blautia": 1, "Bacteria;Firmicutes;C;O;F;uncultured": 2}
     new = {"Bacteria;Bacillota;C;O;F;Blautia": 3, "Bacteria;Bacillota;C;O;F": 4}
