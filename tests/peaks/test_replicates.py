@@ -49,6 +49,24 @@ def test_asvs_match_by_sequence_where_two_runs_number_them_apart():
     assert result.columns()["cosine_distance"].tolist() == [0]
 
 
+def test_asvs_match_though_one_run_is_trimmed_and_has_reads_with_no_sequence():
+    from ibdtool.peaks.replicates import compare_replicates
+    from ibdtool.tables.profile import ProfileTable
+
+    one, two, three = ("".join(np.random.default_rng(seed).choice(list("ACGT"), 200)) for seed in range(3))
+
+    def table(counts, *sequences):
+        names = ("ASV1", "ASV2", "ASV3", "unmapped")
+        known = dict(zip(names, sequences, strict=False))
+        return ProfileTable(("S",), names, np.array([counts], float), "taxa", "counts", sequences=known)
+
+    reference = table([8, 2, 0, 5], one, two, three)
+    again = table([2, 5, 3, 5], two[10:], one[10:], one[:-10])
+    assert compare_replicates(reference, {"again": again}).columns()["cosine_distance"].tolist() == [0]
+    other = table([8, 2, 0, 5], one[::-1], two, three)
+    assert compare_replicates(reference, {"other": other}).columns()["missing"].tolist() == [1 / 3]
+
+
 RUNS = "sample,tube,A:1,A:5\nr1,x,8,9\nr2,X,8,\nr3,x,,9\nr4,y,7,7\nr5,y,7,8\nr6,alone,9,9\nr7,,9,9\nr8,,9,9\n"
 
 
