@@ -15,7 +15,8 @@ from ibdtool.stats import Ordination
 from ibdtool.taxa.comparisons import Grouping, GroupTest
 
 SIGNIFICANT = 0.05
-BRACKETS = "Brackets join groups that differ in a Wilcoxon test: * q < 0.05, ** q < 0.01, *** q < 0.001."
+STARS = "* q < 0.05, ** q < 0.01, *** q < 0.001"
+BRACKETS = f"Brackets join groups that differ in a Wilcoxon test: {STARS}."
 _MOST_BRACKETS = 8
 _DENSE = 500  # points, above which a layer is drawn as an image
 _ELLIPSE_95 = 2.4477  # standard deviations that hold 95% of a normal distribution in the plane
@@ -30,6 +31,10 @@ def panels(count: int, across: int = 2, height: float = 3.2) -> tuple[Figure, li
 
 def clip(text: str, most: int = 36) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def stars(q: float) -> str:
+    return "*" * sum(q < limit for limit in (SIGNIFICANT, 0.01, 0.001))
 
 
 def _dot_size(points: int) -> float:
@@ -56,7 +61,7 @@ def draw_boxes(axes: Axes, values: Floats, grouping: Grouping, tests: Sequence[G
     for level, (left, right, q) in enumerate(sorted(spans[:_MOST_BRACKETS], key=lambda span: span[1] - span[0])):
         y, tick = high + 0.075 * level * (high - low), 0.015 * (high - low)
         axes.plot([left, left, right, right], [y - tick, y, y, y - tick], color=BLACK, linewidth=0.7)
-        axes.text((left + right) / 2, y - 1.5 * tick, "*" * (1 + (q < 0.01) + (q < 0.001)), ha="center", va="bottom")
+        axes.text((left + right) / 2, y - 1.5 * tick, stars(q), ha="center", va="bottom")
 
 
 def draw_ordination(axes: Axes, ordination: Ordination, labels: Texts, names: Sequence[str]) -> None:

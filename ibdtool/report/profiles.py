@@ -25,9 +25,10 @@ def draw_profiles(profiles: Sequence[Profile]) -> Figure:
     palette = channel_colours([name for _, table, _ in profiles for name in table.features])
     for axes, (title, table, row) in zip(panels, profiles, strict=True):
         layout, heights = Layout.of(table.features), table.values[row]
-        for channel, colour in palette.items():
+        for place, (channel, colour) in enumerate(palette.items()):
             shown = (np.char.lower(layout.channels) == channel.lower()) & (heights > 0)
-            axes.vlines(layout.lengths[shown], 0, heights[shown], colour, linewidth=0.9, label=channel)
+            aside = ((place + 0.5) / len(palette) - 0.5) * 0.8  # so that one channel does not hide another
+            axes.vlines(layout.lengths[shown] + aside, 0, heights[shown], colour, linewidth=0.9, label=channel)
         axes.set(title=f"{title}: {np.count_nonzero(heights)} peaks", ylabel="log2 RFU")
     panels[-1].set(xlabel="Fragment length (nt)", ylim=(0, None))
     figure.legend(panels[0].collections, list(palette), loc="outside upper right", ncols=min(len(palette), 5))

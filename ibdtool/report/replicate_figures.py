@@ -1,7 +1,6 @@
 """The figures of a comparison between replicates."""
 
 from collections.abc import Mapping
-from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,8 +15,9 @@ from ibdtool.evaluate.cross_site import CrossSite, Transfer
 from ibdtool.peaks.layout import Layout
 from ibdtool.peaks.overview import Clustering, Pooled
 from ibdtool.peaks.replicates import Comparison, spread
+from ibdtool.report.groups import draw_links, draw_ordination, stars
 from ibdtool.report.profiles import channel_colours
-from ibdtool.report.style import BLACK, GREY, MARKERS, SKY, VERMILION, colours, new_figure
+from ibdtool.report.style import BLACK, PALETTE, SKY, VERMILION, colours, new_figure
 from ibdtool.stats import Ordination
 from ibdtool.tables.features import short_name
 from ibdtool.tables.profile import Kind
@@ -64,8 +64,7 @@ def draw_measures(
                 jitter = np.linspace(-0.25, 0.25, len(dots) + 2)[1:-1] / len(series)
                 axes.scatter(place + jitter, dots, 4, BLACK, alpha=0.45, linewidths=0)
         for at, name in enumerate(names):
-            stars = "*" * sum(q.get(name, 1) < limit for limit in (0.05, 0.001))
-            axes.text(at, 0.97, stars, ha="center", fontsize=11, transform=axes.get_xaxis_transform())
+            axes.text(at, 0.97, stars(q.get(name, 1)), ha="center", fontsize=11, transform=axes.get_xaxis_transform())
         axes.set(xticks=[], ylabel=_TITLES.get(names[0], f"Share of the reference's {kind}"), ylim=(0, None))
     panels[0].set_xticks(range(len(fates)), fates)
     _legend(figure, {name: palette[name] for name in series})
@@ -79,7 +78,7 @@ def draw_deciles(comparison: Comparison) -> Figure:
     _bars(axes, {one.name: row for one, row in zip(comparison.sets, shares, strict=True)}, palette)
     axes.set_xticks(range(10), ["1\nweakest", *map(str, range(2, 10)), "10\nstrongest"])
     axes.set(xlabel="Decile of intensity in the reference", ylabel="Share deleted", ylim=(0, None))
-    axes.legend()
+    _legend(figure, {one.name: palette[one.name] for one in comparison.sets})
     return figure
 
 
@@ -128,17 +127,13 @@ def draw_heat_map(clustering: Clustering, kind: Kind) -> Figure:
     return figure
 
 
-def draw_pcoa(pooled: Pooled, ordination: Ordination, palette: Mapping[str, str]) -> Figure:
-    figure, points = new_figure(width=6.2, height=4), ordination.coordinates
+def draw_pcoa(pooled: Pooled, ordination: Ordination) -> Figure:
+    figure = new_figure(width=6.2, height=4)
     axes = figure.subplots()
-    axes.add_collection(LineCollection(list(points[pooled.links]), colors=GREY, linewidths=0.4, alpha=0.5, zorder=0))
-    names = pooled.sources
-    if len(set(names)) == 1 and len(set(pooled.specimens)) <= len(MARKERS):  # the runs of one table
-        names, palette = pooled.specimens, colours(pooled.specimens.tolist())
-    for name, marker in zip(dict.fromkeys(names.tolist()), cycle(MARKERS), strict=False):
-        x, y = points[names == name].T
-        axes.scatter(x, y, 18, palette[name], marker=marker, edgecolors="white", linewidths=0.3, label=name)
-    axes.set(xlabel=f"PCo 1 ({ordination.explained[0]:.1%})", ylabel=f"PCo 2 ({ordination.explained[1]:.1%})")
+    one_table = len(set(pooled.sources)) == 1 and len(set(pooled.specimens)) <= len(PALETTE)
+    labels = pooled.specimens if one_table else pooled.sources
+    draw_links(axes, ordination, *pooled.links.T)
+    draw_ordination(axes, ordination, labels, list(dict.fromkeys(labels.tolist())))
     figure.legend(loc="outside right upper")
     return figure
 

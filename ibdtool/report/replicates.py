@@ -7,6 +7,7 @@ from ibdtool.evaluate.cross_site import CrossSite
 from ibdtool.peaks.overview import cluster, ordinate
 from ibdtool.peaks.replicates import Comparison
 from ibdtool.report import replicate_figures as figures
+from ibdtool.report.groups import STARS
 from ibdtool.report.page import Listing, Page, Plot, Section
 from ibdtool.report.profiles import typical_pair
 from ibdtool.report.replicate_verdicts import (
@@ -31,7 +32,7 @@ def _variation(comparison: Comparison, palette: dict[str, str]) -> Section:
     q_values = brief_tests(comparison)
     # With two sets, the first contrast is the one between the bars.
     marked = dict(zip(comparison.measures, comparison.tests()["q"], strict=False)) if len(comparison.sets) == 2 else {}
-    bars = "Bars are means, and dots are specimens." + " Mann-Whitney: * q < 0.05, ** q < 0.001." * bool(marked)
+    bars = "Bars are means, and dots are specimens." + f" Mann-Whitney: {STARS}." * bool(marked)
     series = {one.name: one.by_specimen() for one in comparison.sets}
     parts: list[str | Plot | Listing] = [
         meaning,
@@ -54,7 +55,7 @@ def _variation(comparison: Comparison, palette: dict[str, str]) -> Section:
     return Section("How much the replicates differ", parts)
 
 
-def _likeness(comparison: Comparison, palette: dict[str, str]) -> Section:
+def _likeness(comparison: Comparison) -> Section:
     kind = comparison.reference.kind
     parts = [typical_pair(comparison)] if kind == "peaks" else []
     for number, one in enumerate(comparison.sets, 1):
@@ -67,9 +68,10 @@ def _likeness(comparison: Comparison, palette: dict[str, str]) -> Section:
         parts.append(Plot(f"heat_map_{number}", caption, partial(figures.draw_heat_map, clustering, kind)))
     pooled, ordination = ordinate(comparison)
     caption = (
-        f"Principal coordinates of the cosine distances between {len(pooled.samples):,} profiles. Lines join pairs."
+        f"Principal coordinates of the cosine distances between {len(pooled.samples):,} profiles. Lines join pairs. "
+        "An ellipse holds about 95% of a group."
     )
-    parts.append(Plot("pcoa", caption, partial(figures.draw_pcoa, pooled, ordination, palette)))
+    parts.append(Plot("pcoa", caption, partial(figures.draw_pcoa, pooled, ordination)))
     return Section("Whether a specimen still looks like itself", parts)
 
 
@@ -91,7 +93,7 @@ def _transfer(result: CrossSite, palette: dict[str, str]) -> Section:
 def replicates_page(comparison: Comparison, result: CrossSite | None) -> Page:
     palette = figures.source_colours(comparison)
     conclusion = [*agreement_verdicts(comparison), *(transfer_verdicts(result) if result else [])]
-    sections = [_variation(comparison, palette), _likeness(comparison, palette)]
+    sections = [_variation(comparison, palette), _likeness(comparison)]
     if result:
         sections.append(_transfer(result, palette))
     synthetic = any(table.is_synthetic for table in (comparison.reference, *(one.table for one in comparison.sets)))
