@@ -21,8 +21,10 @@ def save_results(lay_out: Callable[[], "Columns"], target: Path | None) -> None:
     """Lay a result out and save it, if it was asked for."""
     from ibdtool.tables.results import write_results
 
-    if target is not None:
-        write_results(lay_out(), None if str(target) == "-" else target)
+    if str(target) == "-":
+        write_results(lay_out(), None)
+    elif target is not None:
+        write_results(lay_out(), target)
         say(f"Wrote {target}.")
 
 

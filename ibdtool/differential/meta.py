@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ibdtool.arrays import Bools, Ints, Texts
+from ibdtool.arrays import Ints, Texts
 from ibdtool.differential.contrast import Contrast, run_contrast
 from ibdtool.differential.settings import METHOD_NAMES, MarkerSettings
-from ibdtool.errors import UsageError, count_of, name_some
+from ibdtool.errors import UsageError, count_of
 from ibdtool.tables.classes import Classes, Groups, levels
 from ibdtool.tables.design import lacking
 from ibdtool.tables.features import short_name
@@ -71,17 +71,12 @@ def meta_analyse(
 
 
 def _note_unused(sheet: ProfileTable, classes: Classes, settings: MarkerSettings) -> None:
-    def note(unused: Bools, why: str) -> None:
-        if unused.any():
-            names = name_some(np.array(sheet.samples)[unused])
-            log.warning(f"Left out {count_of(int(unused.sum()), 'sample')} {why}: {names}.")
-
     labels = levels(sheet, classes.label)
     compared = np.isin(labels, classes.case + classes.control)
-    note(labels == "", f"with no value in {classes.label!r}")
-    note(~compared & (labels != ""), "in neither class")
+    sheet.leave_out(labels == "", f"with no value in {classes.label!r}")
+    sheet.leave_out(~compared & (labels != ""), "in neither class")
     for covariate in settings.covariates:
-        note(compared & lacking(sheet, [covariate]), f"with no value in {covariate!r}")
+        sheet.leave_out(compared & lacking(sheet, [covariate]), f"with no value in {covariate!r}")
 
 
 def _cautions(sheet: ProfileTable, contrasts: Sequence[Contrast]) -> tuple[str, ...]:

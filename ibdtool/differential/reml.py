@@ -55,7 +55,7 @@ def pool(effects: Floats, errors: Floats, *, knapp_hartung: bool = False, least_
         p=p,
         tau2=np.where(several, tau2, np.nan),
         i2=100 * tau2 / (tau2 + typical),
-        heterogeneity_p=chdtrc(freedom, (fixed * fixed_squares).sum(axis=1)),
+        heterogeneity_p=np.where(several, chdtrc(freedom, (fixed * fixed_squares).sum(axis=1)), np.nan),
         shares=weights / total[:, None],
     )
 

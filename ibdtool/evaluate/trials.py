@@ -132,7 +132,7 @@ def run_trials(
     names = replace(cohort.table, features=features, values=np.empty((0, 0)), annotations={})
     perturber = Perturber(cohort.table.values, Layout.of(features))
     store = checkpoint and Checkpoint.open(checkpoint, cohort, tuple(classifiers), train_size, seed)
-    batches = [range(repeats)[first : first + _REPEATS_PER_BATCH] for first in range(0, repeats, _REPEATS_PER_BATCH)]
+    batches = [range(repeats)[batch] for batch in slices(repeats, _REPEATS_PER_BATCH)]
     pieces = [(batch, condition) for batch in batches for condition in conditions]
     done = {piece: scores for piece in pieces if store and (scores := store.load(piece)) is not None}
     if done:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ibdtool.arrays import Floats, Ints
 from ibdtool.tables.grid import Grid, cell_number, cell_text, clean_cell, encode
+from ibdtool.tables.selection import slices
 from ibdtool.tables.source import Source
 
 _BLOCK_CELLS = 1 << 20
@@ -24,6 +25,8 @@ def _as_matrix(table: pa.Table) -> Floats:
 
 
 def _dictionary(column: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    if pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())  # older pyarrow cannot encode half floats
     if pa.types.is_dictionary(column.type) and column.null_count:
         column = column.cast(column.type.value_type)
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode(null_encoding="encode")
@@ -61,7 +64,7 @@ class ArrowGrid(Grid):
 
     def _blocks(self, columns: Sequence[int]) -> list[Sequence[int]]:
         step = max(_FEWEST_COLUMNS, _BLOCK_CELLS // max(1, self._size))
-        return [columns[start : start + step] for start in range(0, len(columns), step)]
+        return [columns[block] for block in slices(len(columns), step)]
 
     def texts(self, columns: Sequence[int]) -> list[list[str]]:
         return [self._cells(column) for block in self._blocks(columns) for column in self._load(block).columns]

@@ -8,6 +8,7 @@ import numpy as np
 from ibdtool.arrays import Floats, Ints
 from ibdtool.tables.grid import encode
 from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.selection import slices
 
 _BLOCK_CELLS = 1 << 18
 
@@ -15,12 +16,11 @@ _BLOCK_CELLS = 1 << 18
 def combine_into(combined: Floats, table: ProfileTable, places: Ints) -> None:
     """Put each feature of the table in its place among the columns of `combined`, which is contiguous and zero."""
     join = np.maximum if table.kind == "peaks" else np.add
-    step = max(1, _BLOCK_CELLS // max(1, len(places)))
-    for start in range(0, len(table), step):
-        block = table.values[start : start + step].reshape(-1)
+    for part in slices(len(table), _BLOCK_CELLS // max(1, len(places))):
+        block = table.values[part].reshape(-1)
         cells = np.flatnonzero(block != 0)
         rows, columns = np.divmod(cells, max(1, len(places)))
-        join.at(combined.reshape(-1), (start + rows) * combined.shape[1] + places[columns], block[cells])
+        join.at(combined.reshape(-1), (part.start + rows) * combined.shape[1] + places[columns], block[cells])
 
 
 def rename_features(table: ProfileTable, names: Sequence[str]) -> ProfileTable:

@@ -15,6 +15,7 @@ from ibdtool.tables.account import Account
 from ibdtool.tables.arrow_grid import ArrowGrid
 from ibdtool.tables.headings import refuse_repeats
 from ibdtool.tables.profile import ProfileTable
+from ibdtool.tables.selection import slices
 from ibdtool.tables.source import Source, parsing
 from ibdtool.tables.stamp import FORMAT_VERSION, STAMP_KEY, Stamp
 from ibdtool.tables.units import all_whole
@@ -62,8 +63,8 @@ def _feature_arrays(table: ProfileTable) -> list[pa.Array]:
     values = table.values
     whole = table.unit == "counts" and values.max(initial=0) < 2**31 and all_whole(values)
     columns = np.empty(values.shape[::-1], dtype=np.int32 if whole else np.float64)
-    for start in range(0, len(values), _TRANSPOSED_ROWS):
-        columns[:, start : start + _TRANSPOSED_ROWS] = values[start : start + _TRANSPOSED_ROWS].T
+    for rows in slices(len(values), _TRANSPOSED_ROWS):
+        columns[:, rows] = values[rows].T
     flat = pa.Array.from_buffers(pa.int32() if whole else pa.float64(), columns.size, [None, pa.py_buffer(columns)])
     return [flat.slice(column * len(table), len(table)) for column in range(len(columns))]
 

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibdtool.tables.atomic import atomic_path
+from ibdtool.tables.selection import slices
 
 Column: TypeAlias = Sequence[Any] | NDArray[Any]
 Columns: TypeAlias = Mapping[str, Column]
@@ -93,8 +94,8 @@ def _write_delimited(columns: Columns, target: Path | None) -> None:
         # A pipe feeds a program, which must see IDs as typed; a file may be opened in a spreadsheet.
         spell_text = cache(lambda text: text and text_line([guard_text(text) if target else text], separator))
         stream.write(separator.join(map(spell_text, columns)) + "\n")
-        for start in range(0, max(map(len, columns.values()), default=0), _ROWS_PER_BLOCK):
-            block = [_spelt(column[start : start + _ROWS_PER_BLOCK], spell_text) for column in columns.values()]
+        for rows in slices(max(map(len, columns.values()), default=0), _ROWS_PER_BLOCK):
+            block = [_spelt(column[rows], spell_text) for column in columns.values()]
             stream.write("\n".join(map(separator.join, zip(*block, strict=True))) + "\n")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibdtool.arrays import Ints
+from ibdtool.tables.selection import slices
 
 COVERAGE = 0.9
 
@@ -43,7 +44,7 @@ def _window_hashes(text: str, size: int) -> NDArray[np.uint64]:
 
 def _blocks(texts: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """Few enough at a time that their hashes stay in the processor's cache."""
-    return ((first, texts[first : first + _BLOCK_SEQUENCES]) for first in range(0, len(texts), _BLOCK_SEQUENCES))
+    return ((block.start, texts[block]) for block in slices(len(texts), _BLOCK_SEQUENCES))
 
 
 def _anchor_hits(anchors: list[str], texts: Sequence[str]) -> Iterator[tuple[int, int, int]]:

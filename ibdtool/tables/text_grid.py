@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ibdtool.arrays import Bools, Floats, Ints
 from ibdtool.tables.grid import Grid, cell_number, clean_cell, encode
+from ibdtool.tables.selection import slices
 
 JOINER = "\x1f"  # between the cells of a line, once quotes are resolved; no table holds this control character
 _BLOCK_CELLS = 100_000
@@ -48,12 +49,11 @@ class TextGrid(Grid):
         places[np.asarray(columns)] = np.arange(len(columns))
         first = self._lines[rows[0]].split(JOINER)
         zero = max(_ZEROS, key=first.count).encode()
-        step = max(1, _BLOCK_CELLS // width)
-        for start in range(0, len(rows), step):
-            text = JOINER.join(["", *(self._lines[row] for row in rows[start : start + step]), ""]).encode()
+        for block in slices(len(rows), _BLOCK_CELLS // width):
+            text = JOINER.join(["", *(self._lines[row] for row in rows[block]), ""]).encode()
             cells, wanted = _other_cells(np.frombuffer(text, np.uint8), zero, places >= 0)
             row, column = np.divmod(cells, width)
-            values[start + row, places[column]] = _parse_numbers(wanted) if len(cells) else 0
+            values[block.start + row, places[column]] = _parse_numbers(wanted) if len(cells) else 0
 
 
 def _other_cells(text: NDArray[np.uint8], zero: bytes, is_wanted: Bools) -> tuple[Ints, str]:

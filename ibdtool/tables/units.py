@@ -9,6 +9,7 @@ from ibdtool.errors import TableError, name_some
 from ibdtool.tables.account import Account
 from ibdtool.tables.profile import ProfileTable, Unit
 from ibdtool.tables.read_options import ReadOptions
+from ibdtool.tables.selection import slices
 from ibdtool.tables.stacked import one_rank
 
 HIGHEST_LOG2_RFU = 32.0  # instruments stop near 16; this leaves room for rescaled and perturbed heights
@@ -51,8 +52,7 @@ def _peaks_in_log2(table: ProfileTable, given: str | None) -> Floats:
 
 
 def all_whole(values: Floats) -> bool:
-    step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
-    blocks = (values[start : start + step] for start in range(0, len(values), step))
+    blocks = (values[rows] for rows in slices(len(values), _BLOCK_CELLS // max(1, values.shape[1])))
     return all(np.array_equal(block, np.floor(block)) for block in blocks)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ibdtool.cli.exporting import Exporting
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.messages import say
 from ibdtool.cli.options import WRITES_RESULTS, Cores, Seed
 from ibdtool.defaults import SEED
@@ -43,9 +44,7 @@ def denoise(
     min_length: Annotated[int, typer.Option(min=32, metavar="N", help="The shortest read, once trimmed.")] = 180,
     min_size: Annotated[int, typer.Option(min=1, metavar="N", help="The fewest reads that make an ASV.")] = 5,
     exporting: Exporting,
-    stats: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save each sample's reads after each step."), WRITES_RESULTS
-    ] = None,
+    stats: Annotated[Path | None, further("Save each sample's reads after each step."), WRITES_RESULTS] = None,
     seed: Seed = SEED,
     cores: Cores,
 ) -> None:
@@ -58,7 +57,6 @@ def denoise(
         ibdtool denoise reads/ --database silva.fasta.gz --metadata samples.tsv -o asvs.parquet
         ibdtool denoise R1.fastq.gz R2.fastq.gz --model m.joblib | ibdtool predict --model m.joblib
     """
-    from ibdtool.tables.results import write_results
     from ibdtool.taxa.denoise import denoise_reads
 
     if exporting.save_taxonomy and not database:
@@ -72,5 +70,4 @@ def denoise(
     for step, kept in denoised.kept.items():
         say(f"  {step:<9}{kept.sum():>12,}{kept.sum() / max(1, pairs):>8.1%}")
     exporting.emit(denoised.table)
-    if stats:
-        write_results(denoised.columns(), stats)
+    save_results(denoised.columns, stats)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ibdtool.cli.exporting import ByName, Exporting, Rank
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.messages import say
 from ibdtool.cli.options import WRITES_RESULTS, Parsing, input_path
 from ibdtool.errors import UsageError, count_of
@@ -34,9 +35,7 @@ def merge(
         bool, typer.Option("--same-numbering", help="ASV1 or OTU1 is one organism in all the tables.")
     ] = False,
     exporting: Exporting,
-    overlap: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save each study's overlap with the others."), WRITES_RESULTS
-    ] = None,
+    overlap: Annotated[Path | None, further("Save each study's overlap with the others."), WRITES_RESULTS] = None,
     parsing: Parsing,
 ) -> None:
     """Join cohorts into one table, unifying ASVs by sequence and taxa by lineage.
@@ -49,7 +48,6 @@ def merge(
         ibdtool merge a.tsv b.tsv --sequences a.fasta --sequences b.fasta --identity 0.97 -o otus.parquet
     """
     from ibdtool.tables.read import read_table
-    from ibdtool.tables.results import write_results
     from ibdtool.taxa.merge import merge_tables
 
     given = {"--metadata": metadata, "--taxonomy": taxonomy, "--sequences": sequences}
@@ -69,5 +67,4 @@ def merge(
             f"of its {signal}."
         )
     exporting.emit(merged.table)
-    if overlap:
-        write_results(merged.columns(), overlap)
+    save_results(merged.columns, overlap)

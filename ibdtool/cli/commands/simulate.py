@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ibdtool.cli.further import further, save_results
 from ibdtool.cli.options import WRITES_RESULTS, Cores, Labelling, Pictures, Reading, Seed, Table, TableOutput
 from ibdtool.defaults import SEED
 from ibdtool.errors import UsageError
@@ -16,9 +17,7 @@ def simulate(
     synthetic_only: Annotated[bool, typer.Option("--synthetic-only", help="Leave the originals out.")] = False,
     floor: Annotated[float, typer.Option(metavar="LOG2", help="A draw below this log2 RFU is an absent peak.")] = 6,
     output: TableOutput = None,
-    tests: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the KS test of each class and peak."), WRITES_RESULTS
-    ] = None,
+    tests: Annotated[Path | None, further("Save the KS test of each class and peak."), WRITES_RESULTS] = None,
     pictures: Pictures,
     seed: Seed = SEED,
     cores: Cores,
@@ -35,7 +34,7 @@ def simulate(
     """
     if labelling.label is None:
         raise UsageError("Name the column of classes with --label.")
-    from ibdtool.cli.output import emit_results, emit_table
+    from ibdtool.cli.output import emit_table
     from ibdtool.peaks import simulate as library
 
     simulation = library.simulate(
@@ -52,8 +51,7 @@ def simulate(
         from ibdtool.peaks.concordance import concordances, ks_columns
 
         results = concordances(simulation)
-        if tests:
-            emit_results(ks_columns(results, simulation.table.features), tests)
+        save_results(lambda: ks_columns(results, simulation.table.features), tests)
         if pictures.wanted:
             from ibdtool.evaluate.learning_curve import learn_from
             from ibdtool.report.simulation import simulation_page
