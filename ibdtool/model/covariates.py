@@ -22,9 +22,7 @@ class Covariate:
     column: str
     cut: Bin | None
     levels: tuple[str, ...]  # of an unordered class
-    rare_levels: (
-        bool  # training had further levels, each of one subject, which are not kept because they could name them
-    )
+    rare_levels: bool  # training had levels of one subject each, which are not kept because they could name them
     means: tuple[float, ...]
     limits: tuple[float, float]  # a number beyond these is taken for a slip or another unit
 
@@ -38,7 +36,7 @@ class Covariate:
             return list(self.means)
         if self.cut:
             name = self.cut.classify(text)
-            return [self.cut.names.index(name)] if name else f"{self.column} {text!r} is not a number"
+            return [self.cut.names.index(name)] if name else f"{self.column} {self.cut.complaint(text)}"
         if self.levels:
             if key in (keys := [level_key(level) for level in self.levels]):
                 return [float(key == known) for known in keys]
@@ -49,6 +47,10 @@ class Covariate:
         if not self.limits[0] <= number <= self.limits[1]:
             return f"{self.column} {text} is far outside the range seen in training: check its unit"
         return [number]
+
+    def overlooks(self, text: str) -> bool:
+        """Whether this is an unknown level that counts as missing."""
+        return isinstance(self.read(text, strictly=True), str) and not isinstance(self.read(text), str)
 
     def _texts(self, sheet: ProfileTable) -> list[str]:
         if sheet.find_annotation(self.column) is None:

@@ -10,7 +10,9 @@ from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
 from ibdtool.model.calibration import INVALID, at_prevalence
 from ibdtool.model.model import Model
 from ibdtool.model.signal import Matched, Signal
+from ibdtool.model.slips import find_slips
 from ibdtool.tables.classes import levels
+from ibdtool.tables.features import HASH
 from ibdtool.tables.profile import ADJUSTED, ProfileTable
 from ibdtool.tables.results import Column
 
@@ -58,6 +60,8 @@ def judge(model: Model, matched: Matched, output: Floats) -> tuple[Floats, Texts
     """Each sample's calibrated probability (an invalid one's too), its call, and the reasons."""
     encoder = model.predictor.encoder
     faults = model.quality.reasons(matched, encoder.profile)
+    for row, slip in find_slips(model, matched):
+        faults[row] = faults[row] or [slip]
     for covariate in encoder.covariates:
         for found, problem in zip(faults, covariate.problems(matched.signal.sheet), strict=True):
             found.extend([problem] if problem else [])
@@ -75,9 +79,21 @@ def _note_gaps(model: Model, matched: Matched) -> None:
             f"{signal.sheet.source} has no feature in common with the model. It has {theirs}; "
             f"the model has {name_some(model.features, 3)}."
         )
-    for column in model.covariates:
-        if missing := levels(signal.sheet, column).tolist().count(""):
+    unproven = (name for name in signal.seen_features if name not in signal.sequences and not HASH.fullmatch(name))
+    if name := next((name for name in unproven if model.sequences.get(name, name) != name), None):
+        log.warning(
+            f"{signal.sheet.source} gives no sequence for {name!r}, so it is taken to be the model's ASV of that name. "
+            "If this run was denoised on its own, its numbers mean other ASVs: add --sequences."
+        )
+    for covariate in model.predictor.encoder.covariates:
+        column, values = covariate.column, levels(signal.sheet, covariate.column).tolist()
+        if missing := values.count(""):
             log.warning(f"{column!r} is missing for {count_of(missing, 'sample')}: the training mean stands in.")
+        if strange := [value for value in dict.fromkeys(values) if covariate.overlooks(value)]:
+            log.warning(
+                f"The model knows {column!r} only as {name_some(covariate.levels, 12)}: "
+                f"the training mean stands in for {name_some(strange)}."
+            )
 
 
 def predict(model: Model, table: ProfileTable, *, prevalence: float = 0.5) -> Diagnosis:

@@ -54,6 +54,16 @@ class PeakProfile:
         """Each cell's position in `channels`, or one past the last."""
         return (self.places(signal.features) // self._stride)[signal.columns]
 
+    def locate(self, signal: Signal) -> tuple[Ints, Ints]:
+        """Each cell's row and column in `expected`. An unknown channel's row is one past the last."""
+        channel, place = np.divmod(self.places(signal.features), self._stride)
+        return channel[signal.columns], place[signal.columns]
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Channels × places: the share of training samples with a peak there."""
+        return self._along_line(self.prevalence, 0).reshape(-1, self._stride)[:-1]
+
     @cached_property
     def _feature_at(self) -> Ints:
         feature_at = np.full((len(self.channels) + 1) * self._stride, -1)

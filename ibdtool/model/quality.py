@@ -44,7 +44,7 @@ class Quality:
     usual: Floats  # each feature's mean weight in training
     scrambled: float  # the familiarity at which resemblance is 0
     typical: float  # and at which it is 1
-    least_resemblance: float  # −inf where training had too few features to tell
+    least_resemblance: float  # −inf where training shows no pattern that all samples share
 
     def measure(self, matched: Matched) -> Measures:
         signal, unknown = matched.signal, matched.known < 0

@@ -28,12 +28,21 @@ class TaxaProfile:
     last_rank: int
 
     @cached_property
+    def _keys(self) -> list[str]:
+        return [feature_key(name) for name in self.features]
+
+    @cached_property
     def _by_key(self) -> dict[str, int]:
-        return {feature_key(name): position for position, name in enumerate(self.features)}
+        return {key: position for position, key in enumerate(self._keys)}
+
+    @cached_property
+    def depths(self) -> Ints:
+        """The number of ranks in each feature's name: 1 unless it is a lineage."""
+        return np.array([key.count(";") + 1 for key in self._keys])
 
     @cached_property
     def _lineage_depth(self) -> int:
-        return max(key.count(";") for key in self._by_key) + 1
+        return int(self.depths.max())
 
     def _find_by_lineage(self, lineage: str) -> int:
         """A species counts toward its genus in a model of genera."""

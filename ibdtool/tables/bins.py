@@ -18,6 +18,7 @@ PRESETS: dict[str, tuple[tuple[float, ...], tuple[str, ...]]] = {
     "pcdai": ((10, 30, 40), _SEVERITY),
     "pucai": ((10, 35, 65), _SEVERITY),
 }
+_AT_MOST, _AT_LEAST = ("<=", "≤", "<"), (">=", "≥", ">")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 # `12,5` is a decimal comma, but `1,250` could be either that or a thousands mark.
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
@@ -42,14 +43,15 @@ def numbers(table: ProfileTable, column: str) -> Floats:
     texts = table.annotation(column).tolist()
     parsed = [parse_number(text) for text in texts]
     if None in parsed:
-        raise _not_a_number(table, column, parsed.index(None))
+        row = parsed.index(None)
+        raise _bad_cell(table, column, row, f"{texts[row]!r} is not a plain number")
     return np.array(parsed, dtype=np.float64)
 
 
-def _not_a_number(table: ProfileTable, column: str, row: int) -> TableError:
+def _bad_cell(table: ProfileTable, column: str, row: int, problem: str) -> TableError:
     return TableError(
-        f"{table.source}, sample {table.samples[row]!r}, column {column!r}: {str(table.annotation(column)[row])!r} "
-        "is not a plain number. Correct it, or leave the cell empty."
+        f"{table.source}, sample {table.samples[row]!r}, column {column!r}: {problem}. "
+        "Correct it, or leave the cell empty."
     )
 
 
@@ -81,16 +83,23 @@ class Bin:
         key = level_key(text)
         if not key or key in self.names:
             return key
-        sign = key[0] if key[0] in "<>" else ""
+        sign = next(sign for sign in (*_AT_MOST, *_AT_LEAST, "") if key.startswith(sign))
         number = parse_number(key.removeprefix(sign))
         if number is None or np.isnan(number):
             return None
+        if number < 0 and any(self.cuts == cuts for cuts, _ in PRESETS.values()):
+            return None  # a code for "missing", such as −99
         position = int(np.searchsorted(self.cuts, number, "left" if sign == "<" else "right"))
-        settled = {"": position, "<": 0, ">": len(self.cuts)}[sign]
+        settled = 0 if sign in _AT_MOST else len(self.cuts) if sign in _AT_LEAST else position
         return self.names[position] if position == settled else None
 
+    def complaint(self, text: str) -> str:
+        return f"{text!r} is not a number that falls in one of the classes {', '.join(self.names)}"
+
     def apply(self, table: ProfileTable) -> ProfileTable:
-        classes = [self.classify(text) for text in table.annotation(self.column).tolist()]
+        texts = table.annotation(self.column).tolist()
+        classes = [self.classify(text) for text in texts]
         if None in classes:
-            raise _not_a_number(table, self.column, classes.index(None))
+            row = classes.index(None)
+            raise _bad_cell(table, self.column, row, self.complaint(texts[row]))
         return table.annotate(self.column, map(str, classes))

@@ -22,6 +22,7 @@ from ibdtool.train.tolerance import COPY_WEIGHT, learn_peak_profile, perturbed_c
 DEPTH = 10_000
 _MOST_CELLS = 20_000_000  # of the dense inputs; past it the rarest features are left out
 _FEWEST_KEPT = 1_000
+_FEWEST_TO_RANK = 15  # among fewer taxa, as in a table of phyla, one can change severalfold and keep its rank
 _FILTER_R, _FILTER_P = 0.1, 0.05
 
 
@@ -38,12 +39,13 @@ def _learn_taxa_profile(signal: Signal, by_rank: bool) -> TaxaProfile:
     taxonomy, sequences = (
         {name: known[name] for name in features if name in known} for known in (signal.taxonomy, signal.sequences)
     )
+    richness = round(float(np.median(signal.richness)))
     # Below twice the usual richness lie the traces that only deep sequencing finds.
-    last_rank = 2 * round(float(np.median(signal.richness))) if by_rank else 0
+    last_rank = 2 * richness if by_rank and richness >= _FEWEST_TO_RANK else 0
     return TaxaProfile(features, taxonomy, sequences, DEPTH, last_rank)
 
 
-def _learn_covariate(data: Labelled, column: str, recipe: Recipe) -> Covariate:
+def learn_covariate(data: Labelled, column: str, recipe: Recipe) -> Covariate:
     sheet = data.signal.sheet
     column = sheet.find_annotation(column) or column
     cut = next((cut for cut in recipe.bins if sheet.find_annotation(cut.column) == column), None)
@@ -52,7 +54,8 @@ def _learn_covariate(data: Labelled, column: str, recipe: Recipe) -> Covariate:
     if cut is None and is_numeric(sheet, column):
         low, high = np.nanmin(measured := numbers(sheet, column)), np.nanmax(measured)
         reach = 2 * (high - low) or np.inf
-        covariate = replace(covariate, limits=(float(low - reach), float(high + reach)))
+        least = low - reach if low < 0 else max(low - reach, 0)  # so that −1 for "missing" is not read as an age
+        covariate = replace(covariate, limits=(float(least), float(high + reach)))
     elif cut is None:
         carriers = Counter(
             level for level, _ in set(zip(values.tolist(), data.subjects.tolist(), strict=True)) if level
@@ -112,7 +115,7 @@ def prepare(data: Labelled, recipe: Recipe) -> Prepared:
     else:
         profile = _learn_taxa_profile(signal, by_rank=recipe.classifier == "transfer")
     matched = profile.match(signal)
-    covariates = (_learn_covariate(data, column, recipe) for column in recipe.covariates)
+    covariates = (learn_covariate(data, column, recipe) for column in recipe.covariates)
     encoder = Encoder(
         profile,
         _select(matched, data, recipe, len(profile.features)),

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ibdtool.arrays import Bools
-from ibdtool.model.model import ReferenceRange
+from ibdtool.model.model import Model, ReferenceRange
 from ibdtool.model.peak_profile import PeakProfile
 from ibdtool.model.predictor import Profile
 from ibdtool.model.quality import Quality, cell_weights, familiarity
-from ibdtool.model.signal import Matched
+from ibdtool.model.signal import Matched, Signal
+from ibdtool.model.slips import find_partial
 from ibdtool.parallel import stream
 
 _ENOUGH_READS = 1_000
@@ -19,6 +20,7 @@ _USUAL_FLOOR = 0.03  # of an even spread, so that no one feature makes a sample 
 _LEAST_RESEMBLANCE = 0.4
 _SCRAMBLED_SAMPLES = 200
 _CHANNEL_PRESENCE = 0.99
+_MOST_PARTIAL = 0.05
 _REFERENCE_FEATURES = 300
 
 
@@ -60,6 +62,13 @@ def learn_quality(profile: Profile, matched: Matched, copies: Sequence[Matched],
     lowest = float(np.quantile(np.concatenate([familiarity(part, usual) for part in seen]), 0.05)) - scrambled
     limit = min(_LEAST_RESEMBLANCE, 0.6 * lowest / (typical - scrambled)) if lowest > 0.1 else -np.inf
     return Quality(float(np.ceil(least)), most, channels, usual, scrambled, typical, limit)
+
+
+def sparing_its_own(model: Model, signal: Signal) -> Model:
+    """Where training samples themselves look like parts of a profile, that is the disease: demand no pattern."""
+    if sum(1 for _ in find_partial(model, signal)) <= _MOST_PARTIAL * len(signal):
+        return model
+    return replace(model, quality=replace(model.quality, least_resemblance=-np.inf))
 
 
 def learn_reference(matched: Matched, is_case: Bools) -> ReferenceRange:

@@ -1,5 +1,6 @@
 """From labelled samples to a model. Whatever is learnt here is learnt from those samples alone."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +11,16 @@ from ibdtool.model.model import Model, Provenance
 from ibdtool.model.predictor import Predictor
 from ibdtool.tables.classes import Cohort, levels
 from ibdtool.train.calibrate import calibrate
-from ibdtool.train.inputs import Prepared, prepare
+from ibdtool.train.inputs import Prepared, learn_covariate, prepare
 from ibdtool.train.labelled import Labelled
-from ibdtool.train.limits import learn_quality, learn_reference
+from ibdtool.train.limits import learn_quality, learn_reference, sparing_its_own
 from ibdtool.train.plan import Plan, choose_plan, held_out_inputs
 from ibdtool.train.recipe import Recipe
 from ibdtool.train.registry import TOLERANT, classifier_name
 from ibdtool.train.splits import inner_splits
 from ibdtool.version import __version__
+
+log = logging.getLogger(__name__)
 
 MOST_TOLERANCE = 3
 _CALIBRATION_SPLITS = 5
@@ -42,6 +45,8 @@ def check_recipe(data: Labelled, recipe: Recipe) -> Recipe:
             raise UsageError(f"{column!r} is the label, so it cannot also be a covariate.")
         if (levels(sheet, column) == "").all():
             raise AnalysisError(f"The covariate {column!r} is empty for every case and control of {sheet.source}.")
+        if not learn_covariate(data, column, recipe).inputs:
+            log.warning(f"The covariate {column!r} is not used: it is text, and no two subjects share a value of it.")
     covariates = tuple(sorted({sheet.find_annotation(column) or column for column in recipe.covariates}))
     return replace(recipe, classifier=name, covariates=covariates, tolerance=recipe.tolerance or int(name == TOLERANT))
 
@@ -89,4 +94,5 @@ def fit_model(data: Labelled, recipe: Recipe) -> Model:
     profile = prepared.encoder.profile
     measured = profile.match(data.signal) if recipe.adjust_batch else prepared.matched  # new samples come unadjusted
     quality = learn_quality(profile, measured, prepared.copies, recipe.seed)
-    return Model(provenance, _predictor(prepared, plan), calibration, quality, learn_reference(measured, data.is_case))
+    model = Model(provenance, _predictor(prepared, plan), calibration, quality, learn_reference(measured, data.is_case))
+    return sparing_its_own(model, measured.signal)

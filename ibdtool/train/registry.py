@@ -58,7 +58,7 @@ LEARNERS = {
     ),
     "bayes": Learner("naive Bayes", "direct.fit_bayes", {"smoothing": (1e-9, 1e-3, 0.01, 0.1, 1)}),
     "transfer": Learner(
-        "ridge regression plus a shallow forest, on abundance ranks",
+        "ridge regression plus a shallow forest",
         "transfer.fit_transfer",
         {"spread": (0.5, 1, 2, 4), "leaf": (3, 10, 25)},
         {"trees": 100},

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ibdtool import Bin, TableError, UsageError, load_model, predict, write_table
+from ibdtool import Bin, Recipe, TableError, UsageError, load_model, predict, train_model, write_table
 
 CLINICAL = (
     "--covariate",
@@ -48,6 +50,18 @@ def test_bins_follow_the_papers_thresholds(preset, classes):
     assert {text: Bin.parse(f"x={preset}").classify(text) for text in classes} == classes
 
 
+def test_a_labs_limits_are_read_and_a_negative_code_is_no_low_value():
+    classify = Bin.parse("calprotectin").classify
+    assert [classify(text) for text in ("<=30", "≤ 30", "≥3000", "<=250", "-99")] == [
+        "<250",
+        "<250",
+        ">=2000",
+        None,
+        None,
+    ]
+    assert Bin.parse("change=1,2").classify("-99") == "<1"
+
+
 @pytest.mark.parametrize("text", ["age", "age=20,10", "age=ten", "=1,2", "age=nan"])
 def test_a_wrong_bin_is_a_usage_error(text):
     with pytest.raises(UsageError):
@@ -64,7 +78,13 @@ def test_a_model_remembers_its_bins(prognosis, patient):
 
 @pytest.mark.parametrize(
     ("column", "value", "words"),
-    [("anti_tnf", "maybe", "(no, yes)"), ("age", "ten", "not a number"), ("age", "156", "check its unit")],
+    [
+        ("anti_tnf", "maybe", "(no, yes)"),
+        ("age", "ten", "not a number"),
+        ("age", "156", "check its unit"),
+        ("age", "-1", "outside the range"),
+        ("calprotectin", ">1800", "one of the classes"),
+    ],
 )
 def test_a_value_that_the_model_cannot_read_makes_the_sample_invalid(prognosis, patient, column, value, words):
     diagnosis = predict(load_model(prognosis), patient.annotate(column, [value]))
@@ -80,8 +100,6 @@ def test_a_missing_value_lies_between_the_levels_and_is_noted(prognosis, patient
 
 
 def test_a_missing_column_is_an_error_that_says_what_to_do(prognosis, patient):
-    from dataclasses import replace
-
     with pytest.raises(TableError, match="--set age=VALUE"):
         predict(load_model(prognosis), replace(patient, annotations={}))
 
@@ -98,5 +116,15 @@ def test_what_if_is_worded_as_an_association(run, prognosis, patient, tmp_path):
 
 def test_a_covariate_that_names_people_is_not_stored(run, examples, tmp_path):
     table = (examples / "asv.tsv", "--metadata", examples / "asv_samples.tsv", "--classifier", "nsc")
-    run("train", *table, "--label", "response", "--case", "responder", "--covariate", "subject", "-o", tmp_path / "m")
+    outcome = run(
+        "train", *table, "--label", "response", "--case", "responder", "--covariate", "subject", "-o", tmp_path / "m"
+    )
+    assert "'subject' is not used" in outcome.stderr
     assert b"North-" not in (tmp_path / "m").read_bytes()
+
+
+def test_an_unknown_level_that_counts_as_missing_is_noted(active, caplog):
+    table = active.table.annotate("diet", ["vegan", *np.resize(["mixed", "formula"], len(active) - 1)])
+    model = train_model(replace(active, table=table), Recipe("nsc", covariates=("diet",)))
+    assert not predict(model, table.take([0]).annotate("diet", ["mixd"])).invalid[0]
+    assert "stands in for 'mixd'" in caplog.text
