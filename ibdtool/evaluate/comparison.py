@@ -189,6 +189,13 @@ def classes_for(
     own_case, own_control = (
         tuple(name for name in side if level_key(name) in present) for side in (own.case, own.control)
     )
+    if not (case or own_case):
+        raise UsageError(
+            f"No sample of {table.source} has the model's case, {own.case_name!r}, in column {label!r}. "
+            "Name the case with --case, or give --bin as in training."
+        )
+    if level_key(label) == level_key(own.label) and {*map(level_key, case)} & {*map(level_key, own.control)}:
+        raise UsageError(f"--case names a control of this model, whose case is {own.case_name!r}.")
     return Classes(label, tuple(case) or own_case, tuple(control) or (() if case else own_control))
 
 

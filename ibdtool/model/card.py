@@ -11,6 +11,10 @@ from ibdtool.model.model import Model
 from ibdtool.model.peak_profile import PeakProfile
 from ibdtool.model.performance import Performance, Scores
 
+_PROMISING_AUC = 0.75
+_MANY_INVALID = 0.05
+_GRADES = ((0.9, "Strong"), (0.8, "Good"), (0.7, "Modest"), (0.0, "Weak"))
+
 
 def percent(share: float) -> str:
     """A probability for people. It never reads as certain."""
@@ -36,25 +40,26 @@ def calls_words(pooled: Scores) -> str:
     )
 
 
+def _invalid_words(pooled: Scores) -> str:
+    return f"{rate(pooled.invalid_cases)} of cases, {rate(pooled.invalid_controls)} of controls"
+
+
 def verdict(performance: Performance) -> list[str]:
     """What a validation means for someone who wants to use the model, a sentence or two each."""
     headline, scored = performance.headline, [row for row in performance.studies if not math.isnan(row.auc)]
     over = f", as the mean of {len(scored)} studies" if len(scored) > 1 else ""
     measured = f"{auc_words(headline)} by {performance.method}{over}"
+    if not performance.beats_chance and headline.auc >= _PROMISING_AUC:
+        return [
+            f"No better than chance, as far as so few subjects can show: {measured}.",
+            "Luck can score as well in a cohort this small, so add subjects.",
+        ]
     if not performance.beats_chance:
         return [
             f"No better than chance: {measured}.",
             "These data do not show that such a model can tell the classes apart.",
         ]
-    grade = (
-        "Strong"
-        if headline.auc >= 0.9
-        else "Good"
-        if headline.auc >= 0.8
-        else "Modest"
-        if headline.auc >= 0.7
-        else "Weak"
-    )
+    grade = next(word for least, word in _GRADES if headline.auc >= least)
     sentences = [f"{grade} separation: {measured}."]
     if performance.across_studies and len(scored) > 1:
         worst, best = min(scored, key=lambda row: row.auc), max(scored, key=lambda row: row.auc)
@@ -63,7 +68,10 @@ def verdict(performance: Performance) -> list[str]:
         )
     elif not performance.across_studies:
         sentences.append("No study was held out, so expect less at another hospital.")
-    return [*sentences, f"Calls: {calls_words(performance.rows[-1])}."]
+    pooled = performance.rows[-1]
+    if max(pooled.invalid_cases, pooled.invalid_controls) > _MANY_INVALID:
+        sentences.append(f"Invalid, though counted in the AUC: {_invalid_words(pooled)}.")
+    return [*sentences, f"Calls: {calls_words(pooled)}."]
 
 
 def _quality_words(model: Model) -> str:
@@ -96,12 +104,11 @@ def performance_facts(model: Model) -> Sequence[tuple[str, str]]:
         return []
     headline, pooled = model.performance.headline, model.performance.rows[-1]
     chance = "" if model.performance.beats_chance else ": no better than chance"
-    invalid = f"{rate(pooled.invalid_cases)} of cases, {rate(pooled.invalid_controls)} of controls"
     return [
         ("Validation", model.performance.method),
         ("Performance", f"{auc_words(headline)}, balanced accuracy {headline.balanced_accuracy:.2f}{chance}"),
         ("Calls in validation", calls_words(pooled)),
-        ("Invalid in validation", invalid),
+        ("Invalid in validation", _invalid_words(pooled)),
     ]
 
 

@@ -74,7 +74,8 @@ def check_classes(data: Labelled) -> None:
         )
 
 
-def by_study(data: Labelled) -> Scheme:
+def by_study(data: Labelled, fewest_scored: int = 1) -> Scheme:
+    """`fewest_scored` subjects of each class must be held out, unless every study is."""
     if len(np.unique(data.studies)) < 2:
         raise AnalysisError(
             f"Leave-one-study-out needs several studies, and {data.signal.sheet.source} has one. Name their column "
@@ -87,10 +88,13 @@ def by_study(data: Labelled) -> Scheme:
         f"{count_of(len(shared), 'subject')} in several studies ({name_some(shared, 3)}) must stay out of "
         "training while one is held out. If these are different people, give them different IDs."
     )
-    if not any(two_class_studies(data, split.test) for split in usable):
+    scored = np.any([np.zeros(len(data)), *(one.test for one in usable if two_class_studies(data, one.test))], axis=0)
+    fewest = fewest_scored if len(usable) < len(splits) else 1
+    if min(count_subjects(data.subjects[scored], data.is_case[scored])) < fewest:
         raise AnalysisError(
-            "No study with both classes can be held out, because the others would leave too few of one class to train "
-            f"on. {sharing if len(shared) else 'Cross-validate with ibdtool evaluate.'}"
+            f"No study with {'enough of ' if scored.any() else ''}both classes can be held out, because the others "
+            "would leave too few of one class to train on. "
+            + (sharing if len(shared) else "Cross-validate with ibdtool evaluate.")
         )
     if len(shared):
         log.warning(sharing)
@@ -137,7 +141,7 @@ def _fit_final_or_score(data: Labelled, recipe: Recipe, split: Split | None) -> 
 def _scheme_for_training(data: Labelled, seed: int) -> Scheme:
     if len(np.unique(data.studies)) > 1:
         try:
-            return by_study(data)
+            return by_study(data, FEWEST_TO_VALIDATE)
         except AnalysisError as error:
             log.warning(
                 f"Falling back on cross-validation. {str(error).removesuffix(' Cross-validate with ibdtool evaluate.')}"
