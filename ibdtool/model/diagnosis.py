@@ -9,8 +9,10 @@ from ibdtool.arrays import Bools, Floats, Texts
 from ibdtool.errors import AnalysisError, UsageError, count_of, name_some
 from ibdtool.model.calibration import INVALID, at_prevalence
 from ibdtool.model.model import Model
+from ibdtool.model.peak_profile import PeakProfile
 from ibdtool.model.signal import Matched, Signal
 from ibdtool.model.slips import find_slips
+from ibdtool.peaks.layout import Layout
 from ibdtool.tables.classes import levels
 from ibdtool.tables.features import HASH
 from ibdtool.tables.profile import ADJUSTED, ProfileTable
@@ -79,6 +81,14 @@ def _note_gaps(model: Model, matched: Matched) -> None:
             f"{signal.sheet.source} has no feature in common with the model. It has {theirs}; "
             f"the model has {name_some(model.features, 3)}."
         )
+    if isinstance(profile := model.predictor.encoder.profile, PeakProfile):
+        known = {channel.casefold() for channel in profile.channels}
+        if strange := sorted(
+            name for name in set(Layout.of(signal.seen_features).channels.tolist()) if name.casefold() not in known
+        ):
+            log.warning(
+                f"Peaks in {name_some(strange)} are not scored: the model's channels are {name_some(profile.channels)}."
+            )
     unproven = (name for name in signal.seen_features if name not in signal.sequences and not HASH.fullmatch(name))
     if name := next((name for name in unproven if model.sequences.get(name, name) != name), None):
         log.warning(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,21 +10,31 @@ from ibdtool.tables.account import Account
 from ibdtool.tables.features import RANKS, lineage_ranks, split_lineage
 from ibdtool.tables.profile import ProfileTable
 
+Clade: TypeAlias = tuple[str, ...]
+
 _DOMAIN = re.compile(r"[kd]__\w+|Bacteria|Archaea")
+
+
+def _is_stacked(table: ProfileTable, clades: list[Clade], parents: set[Clade]) -> bool:
+    """Whether the highest clades that have others within them hold those others' reads too."""
+    outer = parents.intersection(clades)
+    inside = np.array([any(clade[:end] in outer for end in range(1, len(clade))) for clade in clades])
+    is_parent = np.array([clade in parents for clade in clades])
+    tops, leaves = table.values @ (is_parent & ~inside), table.values @ (inside & ~is_parent)
+    # In other tables a higher clade holds the reads that got no further, which is seldom all that is within it.
+    if not leaves.any() or (tops < 0.98 * leaves).any():
+        return False
+    has_domain = any(_DOMAIN.fullmatch(clade[0]) for clade in outer if len(clade) == 1)
+    return has_domain or bool(np.allclose(tops, leaves, rtol=0.02))
 
 
 def one_rank(table: ProfileTable, account: Account) -> ProfileTable:
     """Where ranks are stacked, keep the deepest down to species, and the unclassified rest. Else change nothing."""
-    domains = [column for column, name in enumerate(table.features) if _DOMAIN.fullmatch(name)]
-    if not domains:
+    if not any("|" in name or _DOMAIN.fullmatch(name) for name in table.features):
         return table
     clades = [tuple(split_lineage(name)) for name in table.features]
     parents = {clade[:end] for clade in clades for end in range(1, len(clade))}
-    roots = [column for column in domains if clades[column] in parents]
-    tops = {clades[column] for column in roots}
-    leaves = np.array([clade[:1] in tops and clade not in parents for clade in clades])
-    # In other tables a bare domain holds the reads that got no further, which is less than all that is within it.
-    if not roots or (table.values[:, roots].sum(axis=1) < 0.98 * (table.values @ leaves)).any():
+    if not _is_stacked(table, clades, parents):
         return table
     depths = [len(lineage_ranks(name)) for name in table.features]
     depth = min(max(depths), len(RANKS))

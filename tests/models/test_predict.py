@@ -222,3 +222,8 @@ def test_a_channel_that_training_samples_often_lack_is_not_required(peaks):
     sparse = peaks.values * ~np.outer(np.arange(149) % 10 == 0, [name.startswith("Proteo") for name in peaks.features])
     model = train_model(make_cohort(replace(peaks, values=sparse), Classes("status", ("IBD",))), Recipe("nsc"))
     assert model.quality.required_channels == ("Bacteroidetes", "FAFV")
+
+
+def test_a_peak_in_a_mistyped_channel_is_noted(run, peak_model, examples):
+    typed = (examples / "sample.csv").read_bytes().replace(b",FAFV,", b",FAVF,", 1)
+    assert "Peaks in 'FAVF' are not scored" in run("predict", "-m", peak_model, stdin=typed).stderr

@@ -193,3 +193,10 @@ def test_real_lineages_of_two_pipelines_match(real_data):
     )
     shared = {name.removesuffix("|NA|NA") for name in cohort.features} & set(prism.features)
     assert len(set(map(feature_key, cohort.features)) & set(map(feature_key, prism.features))) == len(shared) > 100
+
+
+def test_species_beside_their_strains_count_once_without_the_kingdom_row(read):
+    genus = "k__Bacteria|p__P|c__C|o__O|f__F|g__G"
+    rows = {"s__G_a": (60, 30), "s__G_a|t__SGB1": (40, 30), "s__G_a|t__SGB2": (20, 0), "s__G_b": (40, 70)}
+    table = read("clade_name\tone\ttwo\n" + "".join(f"{genus}|{name}\t{a}\t{b}\n" for name, (a, b) in rows.items()))
+    assert (table.values.tolist(), table.unit) == ([[60, 40], [30, 70]], "relative")
