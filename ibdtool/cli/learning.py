@@ -62,7 +62,7 @@ class Learning(OptionGroup):
 def show_performance(performance: "Performance", title: str) -> None:
     from ibdtool.cli.output import show_columns
 
-    rows = performance.rows if len(performance.studies) > 1 else performance.rows[-1:]
+    rows = performance.rows if len(performance.studies) > 1 else performance.studies
     columns: Columns = {
         "study": [row.study or row.scope for row in rows],
         "n": [row.n for row in rows],

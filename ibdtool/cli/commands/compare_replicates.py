@@ -87,6 +87,8 @@ def compare_replicates(
         saved |= {extras.cross_site: result.columns, extras.predictions: result.predictions}
     for verdict in (*brief.agreement_verdicts(comparison), *(brief.transfer_verdicts(result) if result else ())):
         say(verdict)
+    if any(table.is_synthetic for table in (first, *tables.values())):
+        say("The data are synthetic.")
     for path, columns in saved.items():
         save_results(columns, path)
     if pictures.wanted:
