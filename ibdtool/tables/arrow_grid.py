@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from ibdtool.tables.selection import slices
 from ibdtool.tables.source import Source
 
 _BLOCK_CELLS = 1 << 20
+_BLOCKS_AHEAD = 8
 _FEWEST_COLUMNS = 64  # in a block, since each call to `load` has its cost
 
 
@@ -92,14 +94,23 @@ class ArrowGrid(Grid):
     def fill(self, values: Floats, rows: Sequence[int], columns: Sequence[int]) -> None:
         wanted = slice(None) if len(rows) == self._size else np.asarray(rows)
         start = 0
-        for block in self._blocks(columns):
-            table = self._load(block)
-            if all(map(_is_number, set(table.schema.types))):
-                matrix = _as_matrix(table)
-            else:
-                matrix = np.array([self._numbers(column) for column in table.columns]).T
-            values[:, start : start + len(block)] = matrix[wanted]
-            start += len(block)
+        copies: list[Future[None]] = []
+        # Decoding one block overlaps with turning the last into rows, which takes about as long.
+        with ThreadPoolExecutor(1) as copier:
+            for block in self._blocks(columns):
+                table = self._load(block)
+                if len(copies) >= _BLOCKS_AHEAD:
+                    copies[-_BLOCKS_AHEAD].result()
+                copies.append(copier.submit(self._copy, table, wanted, values[:, start : start + len(block)]))
+                start += len(block)
+        for copy in copies:
+            copy.result()
+
+    def _copy(self, table: pa.Table, rows: slice | Ints, target: Floats) -> None:
+        if all(map(_is_number, set(table.schema.types))):
+            target[:] = _as_matrix(table)[rows]
+        else:
+            target[:] = np.array([self._numbers(column) for column in table.columns]).T[rows]
 
     def _numbers(self, column: pa.ChunkedArray) -> Floats:
         if pa.types.is_null(column.type):
