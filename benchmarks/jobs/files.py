@@ -43,7 +43,7 @@ def save_reads(folder: Path, samples: int, pairs: int) -> None:
 
 
 def table_jobs(samples: int, profiles: int, *, large: bool) -> list[Job]:
-    job, size = partial(Job, runs=1 if large else 3, large=large), f"{samples:,} × 12,000"
+    job, size = partial(Job, runs=1 if large else 7, large=large), f"{samples:,} × 12,000"
     text, parquet = (f"taxa{samples}.{ending}" for ending in ("tsv", "parquet"))
     make_text, make_parquet = (partial(save_taxa, samples=samples, ending=ending) for ending in ("tsv", "parquet"))
     jobs = [
