@@ -93,10 +93,11 @@ class Validating(OptionGroup):
         ),
     ] = None
 
-    def check(self, cohort: "Cohort") -> None:
+    def checked(self, cohort: "Cohort") -> "Cohort":
         """Find a mistyped column before the work, not after it."""
         if self.subtype:
             cohort.table.annotation(self.subtype)
+        return cohort
 
     def emit(self, comparison: "Comparison", output: Path | None, pictures: Pictures) -> None:
         from ibdtool.cli.messages import say

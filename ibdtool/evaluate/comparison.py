@@ -163,6 +163,7 @@ def _checked(cohort: Cohort, recipes: Recipe | Sequence[Recipe] | None) -> tuple
 def loso(cohort: Cohort, recipes: Recipe | Sequence[Recipe] | None = None, *, permutations: int = 0) -> Comparison:
     """Hold out each study in turn: train on the others as `train` would, and score it as `predict` would."""
     data, checked = _checked(cohort, recipes)
+    del cohort  # frees the dense table, where the caller keeps no hold of it
     return _compare(data, checked, by_study(data), permutations)
 
 
@@ -176,6 +177,7 @@ def cross_validate(
 ) -> Comparison:
     """Repeated cross-validation, with each subject's samples in one fold."""
     data, checked = _checked(cohort, recipes)
+    del cohort  # frees the dense table, where the caller keeps no hold of it
     return _compare(data, checked, by_folds(data, folds, repeats, checked[0].seed), permutations)
 
 

@@ -155,6 +155,7 @@ def train_model(cohort: Cohort, recipe: Recipe | None = None) -> Model:
     That is leave-one-study-out where there are several studies, else 5-fold cross-validation grouped by subject.
     """
     data = measured_samples(cohort)
+    del cohort  # frees the dense table, where the caller keeps no hold of it
     recipe = check_recipe(data, recipe or Recipe())
     check_classes(data)
     scheme = _scheme_for_training(data, recipe.seed)

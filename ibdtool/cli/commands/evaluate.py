@@ -42,9 +42,14 @@ def evaluate(
 
     if model is None:
         recipes = learning.recipes(classifiers, labelling)
-        cohort = labelling.cohort(reading, table, validating.subtype, *recipes[0].covariates)
-        validating.check(cohort)
-        result = cross_validate(cohort, recipes, folds=folds, repeats=repeats, permutations=validating.permutations)
+        named = (validating.subtype, *recipes[0].covariates)
+        result = cross_validate(
+            validating.checked(labelling.cohort(reading, table, *named)),
+            recipes,
+            folds=folds,
+            repeats=repeats,
+            permutations=validating.permutations,
+        )
     else:
         if classifiers or learning != Learning(seed=learning.seed):
             raise UsageError("--model scores a model as it was trained, so it takes no option of training.")
@@ -52,8 +57,7 @@ def evaluate(
         named = (saved.provenance.classes.label, validating.subtype, *labelling.columns())
         profiles = labelling.binned(read_for_model(saved, reading, table, *named))
         classes = classes_for(saved, profiles, labelling.label, labelling.case or (), labelling.control or ())
-        cohort = make_cohort(profiles, classes, labelling.groups())
-        validating.check(cohort)
+        cohort = validating.checked(make_cohort(profiles, classes, labelling.groups()))
         result = evaluate_model(saved, cohort, permutations=validating.permutations, seed=learning.seed)
         say("These figures hold only for subjects that are new to the model. It keeps no IDs, so it cannot check.")
     validating.emit(result, output, pictures)

@@ -25,6 +25,8 @@ def loso(
     from ibdtool.evaluate import comparison
 
     recipes = learning.recipes(classifiers, labelling)
-    cohort = labelling.cohort(reading, table, validating.subtype, *recipes[0].covariates)
-    validating.check(cohort)
-    validating.emit(comparison.loso(cohort, recipes, permutations=validating.permutations), output, pictures)
+    named = (validating.subtype, *recipes[0].covariates)
+    result = comparison.loso(
+        validating.checked(labelling.cohort(reading, table, *named)), recipes, permutations=validating.permutations
+    )
+    validating.emit(result, output, pictures)
