@@ -10,6 +10,7 @@ from ibdtool.model.linear import Linear, sigmoid
 from ibdtool.model.scorers import Additive, Blend, Scorer, Vote
 from ibdtool.model.trees import Trees
 from ibdtool.parallel import run_tasks, stream
+from ibdtool.tables.selection import slices
 
 ORDERS = 16
 _SAMPLES_PER_TASK = 8
@@ -74,7 +75,7 @@ def _sampled(walk_for: _Walk, x: Floats, orders: int, seed: int) -> Floats:
     """Each order is also walked backward, which is exact for pairwise interactions. All samples share the orders."""
     rng = stream(seed, "Shapley orders")
     forward = [rng.permutation(x.shape[1]) for _ in range(max(1, orders // 2))]
-    blocks = [x[start : start + _SAMPLES_PER_TASK] for start in range(0, len(x), _SAMPLES_PER_TASK)]
+    blocks = [x[rows] for rows in slices(len(x), _SAMPLES_PER_TASK)]
     both_ways = [*forward, *(order[::-1] for order in forward)]
     return np.vstack(run_tasks(partial(_sample_block, walk_for, both_ways), blocks, "Explaining"))
 

@@ -17,6 +17,7 @@ from ibdtool.arrays import Floats, Ints
 from ibdtool.compiled import kernel
 from ibdtool.model.trees import Trees
 from ibdtool.parallel import run_tasks
+from ibdtool.tables.selection import slices
 
 _SAMPLES_PER_TASK = 64
 
@@ -111,7 +112,7 @@ def _block(trees: Trees, edges: tuple[Ints, Ints, Floats, int], x: Floats) -> Fl
 
 def tree_shapley(trees: Trees, x: Floats) -> Floats:
     """Samples × inputs. Each row adds up to the sample's output minus the trees' expected output."""
-    blocks = [x[start : start + _SAMPLES_PER_TASK] for start in range(0, len(x), _SAMPLES_PER_TASK)]
+    blocks = [x[rows] for rows in slices(len(x), _SAMPLES_PER_TASK)]
     return np.vstack(
         run_tasks(partial(_block, trees, _edges(trees.feature, trees.right, trees.cover)), blocks, "Explaining")
     )

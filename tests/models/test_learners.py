@@ -124,3 +124,4 @@ def test_the_estimator_gives_the_model_that_train_gives(active, taxa_model):
     frame = active.table.to_frame()
     estimator = ProfileClassifier().fit(frame, active.is_case, studies=active.studies, subjects=active.subjects)
     assert_allclose(estimator.predict_proba(frame)[:, 1], predict(load_model(taxa_model), active.table).probability)
+    assert_array_equal(estimator.diagnose(frame).calls, predict(load_model(taxa_model), active.table).calls)
