@@ -23,6 +23,7 @@ from ibdtool.tables.classes import Classes, Cohort, Groups, make_cohort
 from ibdtool.tables.profile import SIMULATED, ProfileTable
 from ibdtool.tables.results import Columns
 from ibdtool.train.folds import subject_folds
+from ibdtool.train.labelled import count_subjects
 
 _FEWEST_SUBJECTS = 3
 _LARGE_CELLS = 30_000_000
@@ -150,11 +151,11 @@ def cross_site(
         refuse_adjusted(table)
     cohort = make_cohort(reference.leave_out(reference.marked(SIMULATED), "that were simulated"), classes, groups)
     linked = _inseparable(cohort, comparison.pair_by)
-    if min(len(np.unique(linked[side])) for side in (cohort.is_case, ~cohort.is_case)) < _FEWEST_SUBJECTS:
+    cohort = replace(cohort, subjects=linked.astype(np.str_))
+    if min(count_subjects(cohort.subjects, cohort.is_case)) < _FEWEST_SUBJECTS:
         raise AnalysisError(
             f"Cross-validation needs {_FEWEST_SUBJECTS} subjects or more in each class of the reference."
         )
-    cohort = replace(cohort, subjects=linked.astype(np.str_))
     fold_of = subject_folds(cohort.is_case, linked, folds, stream(seed, "cross-site folds"))
     everyone = np.arange(len(cohort))
     tests = [

@@ -17,6 +17,7 @@ from ibdtool.tables.features import UNMAPPED
 from ibdtool.train.labelled import Labelled
 from ibdtool.train.learners.data import TrainingData
 from ibdtool.train.recipe import Recipe
+from ibdtool.train.splits import two_class_studies
 from ibdtool.train.tolerance import COPY_WEIGHT, learn_peak_profile, perturbed_copies
 
 DEPTH = 10_000
@@ -102,8 +103,7 @@ def _adjusted(data: Labelled) -> Signal:
 
     if len(np.unique(data.studies)) < 2:
         return data.signal
-    confounded = not len(np.intersect1d(data.studies[data.is_case], data.studies[~data.is_case]))
-    covariates = None if confounded else data.is_case[:, None].astype(np.float64)
+    covariates = data.is_case[:, None].astype(np.float64) if two_class_studies(data) else None
     return Signal.of(correct_batches(data.signal.to_table(), data.studies, covariates))
 
 

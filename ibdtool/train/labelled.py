@@ -19,6 +19,11 @@ def count_subjects(subjects: Texts, is_case: Bools) -> tuple[int, int]:
     return len(set(subjects[is_case].tolist())), len(set(subjects[~is_case].tolist()))
 
 
+def studies_with_both(studies: Texts, is_case: Bools) -> Texts:
+    """The names of the studies that have cases and controls."""
+    return np.intersect1d(studies[is_case], studies[~is_case])
+
+
 def balancing_weights(is_case: Bools, studies: Texts, subjects: Texts) -> Floats:
     """Equal weight for each study × class, shared equally by its subjects, with a mean of 1.
 

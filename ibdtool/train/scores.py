@@ -11,7 +11,7 @@ from ibdtool.model.calibration import INDETERMINATE, INVALID, NEGATIVE, POSITIVE
 from ibdtool.model.linear import sigmoid
 from ibdtool.model.performance import Performance, Scores
 from ibdtool.stats import auc, placements
-from ibdtool.train.labelled import count_subjects
+from ibdtool.train.labelled import count_subjects, studies_with_both
 
 _Z = 1.959964
 _BINS = 10
@@ -70,14 +70,14 @@ def auc_interval(is_case: Bools, scores: Floats, subjects: Texts) -> tuple[float
 
 def mean_auc(is_case: Bools, scores: Floats, studies: Texts) -> float:
     """The mean over the studies that have both classes; where none has, the AUC of all samples."""
-    both = np.intersect1d(studies[is_case], studies[~is_case])
+    both = studies_with_both(studies, is_case)
     return _mean([auc(is_case[studies == study], scores[studies == study]) for study in both] or [auc(is_case, scores)])
 
 
 def evidence(is_case: Bools, scores: Floats, studies: Texts, subjects: Texts) -> tuple[float, float]:
     """The within-study AUC weighted by precision (van Elteren's test), and its standard error under chance."""
     areas, precisions = [], []
-    both = np.intersect1d(studies[is_case], studies[~is_case])
+    both = studies_with_both(studies, is_case)
     for inside in [studies == study for study in both]:
         cases, controls = count_subjects(subjects[inside], is_case[inside])
         areas.append(auc(is_case[inside], scores[inside]))

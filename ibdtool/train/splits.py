@@ -7,7 +7,7 @@ import numpy as np
 from ibdtool.arrays import Bools
 from ibdtool.parallel import stream
 from ibdtool.train.folds import subject_folds
-from ibdtool.train.labelled import Labelled, count_subjects
+from ibdtool.train.labelled import Labelled, count_subjects, studies_with_both
 
 FEWEST_SUBJECTS = 3  # of each class, to fit a model and calibrate it
 _ENOUGH_HELD_OUT = 3_000
@@ -28,8 +28,7 @@ def can_train(data: Labelled, split: Split, fewest: int = FEWEST_SUBJECTS) -> bo
 
 
 def two_class_studies(data: Labelled, rows: Bools | slice = slice(None)) -> int:
-    studies, is_case = data.studies[rows], data.is_case[rows]
-    return len(np.intersect1d(studies[is_case], studies[~is_case]))
+    return len(studies_with_both(data.studies[rows], data.is_case[rows]))
 
 
 def study_splits(data: Labelled, most: int | None = None) -> list[Split]:

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_TO_VALIDATE = 5  # subjects of each class
 _TRAIN_FOLDS = 5
+_TRY_EVALUATE = "Cross-validate with ibdtool evaluate."
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +94,7 @@ def by_study(data: Labelled, fewest_scored: int = 1) -> Scheme:
     if min(count_subjects(data.subjects[scored], data.is_case[scored])) < fewest:
         raise AnalysisError(
             f"No study with {'enough of ' if scored.any() else ''}both classes can be held out, because the others "
-            "would leave too few of one class to train on. "
-            + (sharing if len(shared) else "Cross-validate with ibdtool evaluate.")
+            "would leave too few of one class to train on. " + (sharing if len(shared) else _TRY_EVALUATE)
         )
     if len(shared):
         log.warning(sharing)
@@ -143,9 +143,7 @@ def _scheme_for_training(data: Labelled, seed: int) -> Scheme:
         try:
             return by_study(data, FEWEST_TO_VALIDATE)
         except AnalysisError as error:
-            log.warning(
-                f"Falling back on cross-validation. {str(error).removesuffix(' Cross-validate with ibdtool evaluate.')}"
-            )
+            log.warning(f"Falling back on cross-validation. {str(error).removesuffix(_TRY_EVALUATE).rstrip()}")
     return by_folds(data, _TRAIN_FOLDS, 1, seed)
 
 

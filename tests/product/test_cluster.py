@@ -46,21 +46,12 @@ def tasks_done(client):
 
 
 @pytest.fixture
-def commands(examples):
-    taxa = (
-        examples / "asv.tsv",
-        "--metadata",
-        examples / "asv_samples.tsv",
-        "--label",
-        "response",
-        "--case",
-        "responder",
-    )
+def commands(examples, responders):
     peaks = (examples / "cohort.csv", "--label", "status", "--case", "IBD")
     return {
         "grid": ("perturb", *peaks, "--grid", "--repeats", 2, "--train-size", 60),
-        "loso": ("loso", *taxa, "--classifier", "logistic", "--tune", "--permutations", 2),
-        "evaluate": ("evaluate", *taxa, "--repeats", 3),
+        "loso": ("loso", *responders, "--classifier", "logistic", "--tune", "--permutations", 2),
+        "evaluate": ("evaluate", *responders, "--repeats", 3),
     }
 
 

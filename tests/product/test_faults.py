@@ -33,22 +33,13 @@ def in_session(leader):
 
 
 @pytest.fixture
-def long_training(examples, tmp_path):
+def long_training(responders, tmp_path):
     """`train` over an old model, caught once its worker processes are busy."""
     (tmp_path / "model.joblib").write_text("old")
-    table = [
-        examples / "asv.tsv",
-        "--metadata",
-        examples / "asv_samples.tsv",
-        "--label",
-        "response",
-        "--case",
-        "responder",
-    ]
     command = [
         *IBDTOOL,
         "train",
-        *table,
+        *responders,
         "--classifier",
         "ensemble",
         "--tune",
